@@ -1,0 +1,41 @@
+"""The voxel work that the stages ask of a backend."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uxpr_gpu.backends.plan import Plan
+from uxpr_gpu.regions import Regions
+
+#: A contiguous uint8 (z, y, x) array in a backend's own memory: NumPy or CuPy.
+Volume = Any
+
+
+class Backend(Protocol):
+    """Every backend gives the same answers, bit for bit."""
+
+    name: str  # "cpu" or "gpu"
+    hardware: str
+
+    def upload(self, array: Any) -> Volume:
+        """Return the array, contiguous, in this backend's memory."""
+
+    def download(self, volume: Volume) -> NDArray[np.uint8]:
+        """Return the volume as a NumPy array."""
+
+    def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
+        """Return the volume at each scale."""
+
+    def channels(self, volume: Volume, plan: Plan) -> Iterator[Volume]:
+        """Yield, for each pair of neighbouring scales, 1 where the sieve's outputs differ."""
+
+    def label(self, volume: Volume, level: int = 1) -> Regions:
+        """Return the face-connected regions of `volume >= level`."""
+
+    def histograms(self, volume: Volume, regions: Regions) -> NDArray[np.uint32]:
+        """Return each region's counts of the 256 levels."""
+
+    def rate(self, voters: Sequence[Regions]) -> Volume:
+        """Return how many of the voters cover each voxel, counted up to 2."""

@@ -1,0 +1,86 @@
+"""Machine operations that Numba has no name for. LLVM picks the instructions for each processor."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+#: Compiled once and kept on disk; releases the GIL, so that plain threads run it side by side.
+compiled = njit(cache=True, nogil=True, error_model="numpy")
+#: For loops that allocate nothing. Counting references to their arrays would cost more than they do.
+lean = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+#: For the helpers of inner loops.
+inlined = njit(inline="always")
+
+
+def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The address of `args[0][args[1]]`, in a contiguous one-dimensional array."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(data, [args[1]])
+
+
+@intrinsic
+def popcount(_typing: Any, word: Any) -> Any:
+    """The number of set bits."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
+def lowest_bit(_typing: Any, word: Any) -> Any:
+    """The position of the lowest set bit, or 64."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
+def threshold_64(_typing: Any, voxels: Any, at: Any, level: Any) -> Any:
+    """A word whose bit i says whether `voxels[at + i] >= level`. All 64 voxels must exist."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), 64)
+        address = builder.bitcast(_element(context, builder, signature, args), vector.as_pointer())
+        first = builder.insert_element(vector(None), args[2], ir.IntType(32)(0))
+        levels = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
+        bright = builder.icmp_unsigned(">=", builder.load(address, align=1), levels)
+        return builder.bitcast(bright, ir.IntType(64))
+
+    return types.uint64(voxels, types.int64, types.uint8), build
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, at: Any) -> Any:
+    """Start fetching `array[at]` into the cache. It need not exist."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        form = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], form)
+        address = builder.bitcast(_element(context, builder, signature, args), pointer)
+        read, keep, data = number(0), number(3), number(1)
+        builder.call(function, [address, read, keep, data])
+
+    return types.void(array, types.int64), build
+
+
+def _atomic(operation: str) -> Any:
+    @intrinsic
+    def apply(_typing: Any, array: Any, at: Any, value: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = _element(context, builder, signature, args)
+            return builder.atomic_rmw(operation, address, args[2], "monotonic")
+
+        return array.dtype(array, types.int64, array.dtype), build
+
+    return apply
+
+
+atomic_add = _atomic("add")
+atomic_or = _atomic("or")

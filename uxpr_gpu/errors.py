@@ -1,0 +1,23 @@
+"""The errors that users are meant to read. Each names the thing, the cause and the next step."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UxprError(Exception):
+    """Something that the user can put right."""
+
+
+class ScanError(UxprError):
+    """One scan cannot be screened. A run records it and goes on."""
+
+
+class SetupError(UxprError):
+    """The command as a whole cannot go on: its arguments, files or machine are at fault."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to a misspelt word, or else all of them."""
+    choices = list(choices)
+    nearest = get_close_matches(word.lower(), choices, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."

@@ -1,0 +1,102 @@
+"""Connected sets of voxels held as runs: the compact form of segments and devices."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Shape = tuple[int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Disjoint regions of a (z, y, x) grid, in order of their first voxels.
+
+    A run lies along x within one row. Region i owns the runs `first_run[i]:first_run[i + 1]`,
+    which ascend by `start`, an index into the flattened grid.
+    """
+
+    shape: Shape
+    start: NDArray[np.uint32]
+    length: NDArray[np.uint32]
+    first_run: NDArray[np.int64]
+
+    @classmethod
+    def group(
+        cls,
+        shape: Shape,
+        start: NDArray[np.uint32],
+        length: NDArray[np.uint32],
+        root: NDArray[np.uint32],
+    ) -> Self:
+        """Gather runs in raster order by `root`, which ascends with a region's first voxel."""
+        order = np.argsort(root, kind="stable")
+        opens = np.flatnonzero(np.diff(root[order], prepend=-1, append=-1))
+        return cls(shape, start[order], length[order], opens if len(root) else np.zeros(1, int))
+
+    def __len__(self) -> int:
+        return len(self.first_run) - 1
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Regions)
+            and self.shape == other.shape
+            and np.array_equal(self.start, other.start)
+            and np.array_equal(self.length, other.length)
+            and np.array_equal(self.first_run, other.first_run)
+        )
+
+    @property
+    def owner(self) -> NDArray[np.uint32]:
+        """The region of each run."""
+        return np.repeat(np.arange(len(self), dtype=np.uint32), np.diff(self.first_run))
+
+    @cached_property
+    def voxels(self) -> NDArray[np.int64]:
+        """The size of each region."""
+        return np.add.reduceat(self.length, self.first_run[:-1], dtype=np.int64)
+
+    @cached_property
+    def boxes(self) -> NDArray[np.int64]:
+        """Per region, [[z, y, x] of its lowest corner, [z, y, x] one past its highest]."""
+        row, x = np.divmod(self.start, np.uint32(self.shape[2]))
+        z, y = np.divmod(row, np.uint32(self.shape[1]))
+        opens = self.first_run[:-1]
+        low = [np.minimum.reduceat(axis, opens) for axis in (z, y, x)]
+        high = [np.maximum.reduceat(axis, opens) for axis in (z + 1, y + 1, x + self.length)]
+        return np.array([low, high], np.int64).transpose(2, 0, 1)
+
+    def select(self, keep: NDArray[np.bool_]) -> "Regions":
+        """The regions for which `keep` is true."""
+        counts = np.diff(self.first_run)
+        runs = np.repeat(keep, counts)
+        first_run = np.concatenate(([0], np.cumsum(counts[keep])))
+        return Regions(self.shape, self.start[runs], self.length[runs], first_run)
+
+    def overlaps(self, other: "Regions") -> NDArray[np.int64]:
+        """The pairs [own region, region of `other`] that share a voxel, in ascending order."""
+        order = np.argsort(other.start)
+        starts, stops = other.start[order], (other.start + other.length)[order]
+        first = np.searchsorted(stops, self.start, "right")
+        counts = np.searchsorted(starts, self.start + self.length, "left") - first
+        mine = np.repeat(self.owner, counts).astype(np.int64)
+        pairs = np.unique(mine * len(other) + other.owner[order][_spread(first, counts)])
+        return np.stack(np.divmod(pairs, max(len(other), 1)), axis=1)
+
+    def paint(self, values: ArrayLike, dtype: DTypeLike) -> np.ndarray:
+        """A volume with each region's value (or one value for all) in it, and 0 elsewhere."""
+        canvas = np.zeros(self.shape, dtype)
+        per_run = np.broadcast_to(np.asarray(values, dtype), len(self))[self.owner]
+        step = max(1, 2**22 // self.shape[2])  # Bounds the memory taken by voxel indices.
+        for at in range(0, len(self.start), step):
+            start, length = self.start[at : at + step], self.length[at : at + step]
+            canvas.reshape(-1)[_spread(start, length)] = np.repeat(per_run[at : at + step], length)
+        return canvas
+
+
+def _spread(first: np.ndarray, counts: np.ndarray) -> NDArray[np.int64]:
+    """Join the ranges that hold `counts[i]` integers from `first[i]` on."""
+    before = np.cumsum(counts, dtype=np.int64) - counts
+    return np.arange(counts.sum(), dtype=np.int64) + np.repeat(first - before, counts)
