@@ -1,0 +1,36 @@
+"""The `uxpr` command. Each subcommand is a module with `add_arguments(parser)` and `run(args)`.
+
+Those modules import the package's working parts inside `run`, which keeps `--help` instant.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from uxpr_gpu import __version__
+from uxpr_gpu.errors import UxprError
+
+_COMMANDS = ("simulate", "check")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="uxpr", description="Screen 3D baggage CT scans for electric devices."
+    )
+    parser.add_argument("--version", action="version", version=f"uxpr {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in _COMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args)
+    except (UxprError, OSError) as error:
+        print(f"uxpr: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("uxpr: interrupted.", file=sys.stderr)
+        return 130

@@ -1,0 +1,1 @@
+"""Simulated bags: objects, packing and a scanner model."""
