@@ -1,0 +1,9 @@
+"""check."""
+
+
+def add_arguments(parser):
+    pass
+
+
+def run(args):
+    raise NotImplementedError
