@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from uxpr_gpu.errors import SetupError
+
 PARTIAL = ".partial"
 
 
@@ -27,3 +29,13 @@ def shipped(folder: str) -> Path:
     """Locate `kernels` or `configs`: inside an installed package, beside it in a checkout."""
     package = Path(__file__).parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def read_text(path: Path) -> str:
+    """The text of a file that a user typed or saved."""
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SetupError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise SetupError(f"{path}: {error.strerror}. Check the path.") from None

@@ -1,16 +1,129 @@
-"""The settings of the four stages. They are stored in a model; docs/config.md describes each."""
+"""The settings that a model is trained with and keeps. docs/config.md describes each.
+
+The defaults here are the paper's method; the files in `configs/` change them.
+"""
 
 from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
+from typing import Literal
 
-from uxpr_gpu.backends.plan import Kind
+from uxpr_gpu.backends.plan import MAX_SCALES, Kind
+
+Member = Literal["elastic_ensemble", "boss", "rise", "time_series_forest", "shapelet_transform"]
+Classifier = Literal[
+    "nearest_neighbour", "random_forest", "rotation_forest", "xgboost", "hesca", "hive_cote"
+]
+
+
+def _within(settings: object, low: float, high: float, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        if not low <= value <= high or value == inf:
+            bounds = f"at least {low}" if high == inf else f"from {low} to {high}"
+            raise ValueError(f"{name} must be {bounds}, not {value}")
+
+
+def _distinct(settings: object, name: str) -> None:
+    values = getattr(settings, name)
+    if not values or len(set(values)) < len(values):
+        raise ValueError(f"{name} must list at least one, and none twice")
 
 
 @dataclass(frozen=True)
 class Unpacking:
-    """How a scan becomes segments. The defaults are the paper's."""
+    """How a scan becomes segments."""
 
     offset_hu: int = 1024
     level_hu: int = 16
     scales: tuple[int, ...] = (4000, 20575, 105830, 544357, 2800000)
     reference_voxel_mm3: float = 1.2
     kind: Kind = "M"
+
+    def __post_init__(self) -> None:
+        _within(self, -30000, 30000, "offset_hu")
+        _within(self, 1, 256, "level_hu")
+        _within(self, 0.001, 1000, "reference_voxel_mm3")
+        ascending = all(a < b for a, b in pairwise((0, *self.scales, 2**40)))
+        if not (ascending and 2 <= len(self.scales) <= MAX_SCALES):
+            raise ValueError(f"scales must be 2 to {MAX_SCALES} positive numbers that ascend")
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """What a training segment is taken to be."""
+
+    classes: Literal["two", "five"] = "two"
+
+
+@dataclass(frozen=True)
+class Boosting:
+    rounds: int = 500
+    depth: int = 6
+    learning_rate: float = 0.1
+
+    def __post_init__(self) -> None:
+        _within(self, 1, inf, "rounds", "depth")
+        _within(self, 0.0001, 1, "learning_rate")
+
+
+@dataclass(frozen=True)
+class Forests:
+    random_trees: int = 500
+    rotation_trees: int = 200
+
+    def __post_init__(self) -> None:
+        _within(self, 1, inf, "random_trees", "rotation_trees")
+
+
+@dataclass(frozen=True)
+class HiveCote:
+    members: tuple[Member, ...] = (
+        "elastic_ensemble",
+        "boss",
+        "rise",
+        "time_series_forest",
+        "shapelet_transform",
+    )
+    trees: int = 200
+    boss_candidates: int = 250
+    boss_members: int = 50
+    shapelet_candidates: int = 10000
+    shapelets: int = 1000
+    elastic_options: int = 5
+    elastic_references: int = 100
+
+    def __post_init__(self) -> None:
+        _distinct(self, "members")
+        _within(self, 1, inf, "trees", "boss_candidates", "boss_members")
+        _within(self, 5, inf, "shapelet_candidates", "shapelets", "elastic_references")
+        _within(self, 1, 100, "elastic_options")
+
+
+@dataclass(frozen=True)
+class Predicting:
+    """The classifiers that vote on each segment."""
+
+    classifiers: tuple[Classifier, ...] = ("hive_cote",)
+    threshold: float = 0.5
+    folds: int = 3
+    others_per_electrical: float | None = None
+    seed: int = 0
+    xgboost: Boosting = Boosting()
+    forests: Forests = Forests()
+    hive_cote: HiveCote = HiveCote()
+
+    def __post_init__(self) -> None:
+        _distinct(self, "classifiers")
+        _within(self, 0.001, 0.999, "threshold")
+        _within(self, 2, inf, "folds")
+        _within(self, 0, 2**31 - 1, "seed")
+        if self.others_per_electrical is not None:
+            _within(self, 1, inf, "others_per_electrical")
+
+
+@dataclass(frozen=True)
+class Settings:
+    unpack: Unpacking = Unpacking()
+    labels: Labelling = Labelling()
+    predict: Predicting = Predicting()

@@ -1,0 +1,94 @@
+"""`objects.csv`: which objects lie in which scans."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.scans import Reading, Scan, Source, find_scans, read_labels, read_source
+from uxpr_gpu.tables import Row, as_written, read_table
+
+COLUMNS = ("scan", "labels", "object", "class", "electrical")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """An object: the voxels of a label volume that hold `value`."""
+
+    value: int
+    name: str  # its class, in lower case
+    electrical: bool
+
+
+@dataclass
+class LabelledBag:
+    name: str  # the scan's path as the table gives it
+    scan: Path
+    labels: Path | None = None
+    objects: list[Labelled] = field(default_factory=list)
+    simulated: bool = False
+
+    def source(self, reading: Reading) -> Source:
+        found = find_scans([self.scan], reading).sources
+        if len(found) > 1:
+            raise SetupError(f"{self.scan}: holds {len(found)} scans. Name just one in the table.")
+        return found[0]
+
+    def read(self, reading: Reading) -> tuple[Scan, np.ndarray]:
+        """Return the scan and its label volume."""
+        scan = read_source(self.source(reading), reading)
+        if self.labels is None:
+            return scan, np.zeros(scan.hu.shape, np.uint8)
+        return scan, read_labels(self.labels, scan, reading)
+
+
+def read_objects(path: Path) -> list[LabelledBag]:
+    """Return the bags of a table, in order of their names, each with its objects by value."""
+    bags: dict[Path, LabelledBag] = {}
+    for row in read_table(path, COLUMNS, optional=["origin"]):
+        scan = _existing(row, "scan", path.parent)
+        bag = bags.setdefault(scan.resolve(), LabelledBag(_posix(row["scan"]), scan))
+        bag.simulated |= row["origin"].lower() == "simulated"
+        if row["object"] or row["class"] or row["electrical"]:
+            _add_object(bag, row, _existing(row, "labels", path.parent))
+    if not bags:
+        raise SetupError(f"{path}: no rows below the header. Add one for each labelled object.")
+    for bag in bags.values():
+        bag.objects.sort(key=lambda thing: thing.value)
+    return sorted(bags.values(), key=lambda bag: bag.name)
+
+
+def _posix(cell: str) -> str:
+    return as_written(cell).replace("\\", "/")
+
+
+def _existing(row: Row, column: str, folder: Path) -> Path:
+    if not row[column]:
+        raise row.error(f"'{column}' is empty. Give a path, relative to the table.")
+    path = (folder / _posix(row[column])).absolute()
+    if not path.exists():
+        raise row.error(f"{path} does not exist. Paths are relative to the table.")
+    return path
+
+
+def _add_object(bag: LabelledBag, row: Row, labels: Path) -> None:
+    if bag.labels and not bag.labels.samefile(labels):
+        raise row.error(f"{bag.name} already has the label volume {bag.labels}. Give it only one.")
+    # Spreadsheets may add decimals. Three of them could be thousands.
+    number = re.fullmatch(r"(\d+)(?:[.,]00?)?", row["object"])
+    if not number or int(number[1]) == 0:
+        raise row.error(
+            f"'object' is '{row['object']}'. Give its value in the label volume, from 1 up."
+        )
+    name = " ".join(re.split(r"[\s_-]+", as_written(row["class"]).lower()))
+    if not name:
+        raise row.error("'class' is empty. Say what the object is.")
+    thing = Labelled(int(number[1]), name, row.yes_or_no("electrical"))
+    if thing in bag.objects:
+        return
+    if any(other.value == thing.value for other in bag.objects):
+        raise row.error(f"object {thing.value} of {bag.name} is described twice. Remove one row.")
+    bag.labels = labels
+    bag.objects.append(thing)
