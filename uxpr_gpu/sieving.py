@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from uxpr_gpu.backends.base import Backend
-from uxpr_gpu.backends.choose import gpu_backend
-from uxpr_gpu.backends.cpu import CpuBackend
+from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.plan import KINDS, MAX_SCALES, MAX_VOXELS, Kind, make_plan
 
 
@@ -26,10 +25,12 @@ def sieve(
     `scales` count voxels, in any order.
     """
     if hasattr(volume, "__cuda_array_interface__"):
-        backend = gpu_backend(volume)
-        with backend.device:
-            return sieve_on(backend, backend.upload(volume), scales, kind)
-    return sieve_on(CpuBackend(threads), np.asarray(volume), scales, kind)
+        import cupy
+
+        volume = cupy.asarray(volume)
+        with volume.device:
+            return sieve_on(make_backend("gpu"), volume, scales, kind)
+    return sieve_on(make_backend("cpu", threads), np.asarray(volume), scales, kind)
 
 
 def sieve_on(backend: Backend, volume: Any, scales: Sequence[int], kind: Kind) -> list[Any]:

@@ -1,0 +1,87 @@
+from itertools import pairwise
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from tests.voxels.definition import SHAPES_3D, scale_lists, textured, volumes
+from uxpr_gpu.backends.choose import make_backend
+from uxpr_gpu.backends.plan import KINDS, make_plan
+from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.sieving import sieve_on
+from uxpr_gpu.unpack import scale_voxels, to_levels
+
+cpu = make_backend("cpu")
+
+
+def channels(backend, volume, scales, kind="M"):
+    plan = make_plan(scales, kind, volume.size)
+    return [backend.download(c) for c in backend.channels(backend.upload(volume), plan)]
+
+
+def test_a_run_that_flips_twice_between_scales_is_in_no_channel(backend):
+    row = np.array([[[1, 1, 0, 0, 1, 1, 0, 1, 1]]], np.uint8)
+    lower, upper = channels(backend, row, [1, 6, 11])
+    assert lower.ravel().tolist() == [0, 0, 1, 1, 0, 0, 0, 0, 0]
+    assert not upper.any()
+
+
+@settings(max_examples=100)
+@given(volume=volumes(SHAPES_3D), scales=scale_lists(300, 2), kind=st.sampled_from(KINDS))
+def test_channels_are_the_differences_of_the_sieve(backend, volume, scales, kind):
+    expected = [a != b for a, b in pairwise(sieve_on(cpu, volume, scales, kind))]
+    np.testing.assert_array_equal(channels(backend, volume, scales, kind), expected)
+
+
+@settings(max_examples=20)
+@given(volume=volumes(SHAPES_3D), scales=scale_lists(300, 2))
+def test_signed_channels_sum_back_to_the_scan(backend, volume, scales):
+    outputs = [backend.download(o).astype(int) for o in sieve_on(backend, volume, scales, "M")]
+    # Each change counts only where the screening path has a channel, so a voxel it missed shows.
+    masks = channels(backend, volume, scales)
+    signed = [(a - b) * mask for (a, b), mask in zip(pairwise(outputs), masks, strict=True)]
+    np.testing.assert_array_equal(volume - outputs[0] + sum(signed) + outputs[-1], volume)
+
+
+@settings(max_examples=100)
+@given(volume=volumes(SHAPES_3D), level=st.integers(1, 255))
+def test_segments_and_histograms_equal_scipy_and_bincount(backend, volume, level):
+    labels, count = ndimage.label(volume >= level)
+    uploaded = backend.upload(volume)
+    regions = backend.label(uploaded, level)
+    np.testing.assert_array_equal(regions.paint(np.arange(1, len(regions) + 1), int), labels)
+    expected = [np.bincount(volume[labels == i + 1], minlength=256) for i in range(count)]
+    assert backend.histograms(uploaded, regions).tolist() == [row.tolist() for row in expected]
+    boxes = [
+        [[s.start for s in box], [s.stop for s in box]] for box in ndimage.find_objects(labels)
+    ]
+    assert regions.boxes.tolist() == boxes
+    assert regions.voxels.tolist() == [row.sum() for row in expected]
+
+
+def test_votes_count_the_channels_up_to_two(backend):
+    masks = [textured((4, 9, 70), seed) for seed in range(4)]
+    masks = [field > np.median(field) for field in masks] + [np.zeros((4, 9, 70), bool)]
+    rating = backend.download(backend.rate([cpu.label(mask.view(np.uint8)) for mask in masks]))
+    np.testing.assert_array_equal(rating, np.minimum(np.sum(masks, axis=0), 2))
+    assert set(rating.ravel()) == {0, 1, 2}
+
+
+@given(shape=SHAPES_3D, seed=st.integers(0, 1000), levels=st.tuples(*[st.integers(1, 255)] * 2))
+def test_overlaps_equal_those_of_the_painted_regions(shape, seed, levels):
+    one, other = (cpu.label(textured(shape, seed + i), levels[i]) for i in (0, 1))
+    a, b = (r.paint(np.arange(1, len(r) + 1), int).ravel() for r in (one, other))
+    expected = sorted({(i - 1, j - 1) for i, j in zip(a, b, strict=True) if i and j})
+    assert list(map(tuple, one.overlaps(other))) == expected
+
+
+@given(offset=st.integers(-30000, 30000), step=st.integers(1, 256))
+def test_levels_follow_the_formula_for_every_value(offset, step):
+    hu = np.arange(-(2**15), 2**15)
+    levels = to_levels(hu.astype(np.int16), Unpacking(offset_hu=offset, level_hu=step))
+    np.testing.assert_array_equal(levels, np.clip((hu + offset) // step, 0, 255))
+
+
+def test_scales_stand_for_the_same_volume_in_any_scan():
+    assert scale_voxels(Unpacking(scales=(4000, 8000)), voxel_mm3=9.6) == [500, 1000]
