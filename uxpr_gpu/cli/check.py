@@ -1,9 +1,77 @@
-"""check."""
+"""Report the formats, shapes, voxel sizes, units and problems of scans, without screening them."""
+
+import argparse
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from uxpr_gpu.cli import reading as reading_options
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.scans.messages import by, printable
+
+_MOST_COMMON = 8
 
 
-def add_arguments(parser):
-    pass
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", type=Path, nargs="+", metavar="INPUT", help="a scan, a folder or a list of them"
+    )
+    parser.add_argument("-c", "--config", help="a config whose `read` section applies")
+    parser.add_argument(
+        "--samples", type=int, default=5, metavar="N", help="scans to read in full (default: 5)"
+    )
+    parser.add_argument("--list", action="store_true", help="list every scan and ignored file")
+    reading_options.add_arguments(parser)
 
 
-def run(args):
-    raise NotImplementedError
+def run(args: argparse.Namespace) -> int:
+    from uxpr_gpu.config import load_config
+    from uxpr_gpu.scans import Reading, find_scans
+    from uxpr_gpu.scans.survey import survey
+
+    if args.samples < 0:
+        raise SetupError("--samples must not be negative.")
+    reading = load_config(args.config).read if args.config else Reading()
+    reading = replace(reading, **reading_options.overrides(args))
+    archive = find_scans(args.inputs, reading)
+    found = survey(archive.sources, reading, args.samples)
+
+    headers = found.headers.values()
+    print(f"Scans: {len(archive.sources)}")
+    _tally("Formats", Counter(f"{h.format}, {h.dtype}" for h in headers))
+    _tally("Shapes (z, y, x)", Counter(by(h.shape) for h in headers))
+    _tally("Spacings (z, y, x)", Counter(_spacing(h.spacing_mm) for h in headers))
+    _tally("Units in the headers", Counter(h.units or "not stated" for h in headers))
+    _tally("Ignored", archive.ignored_counts)
+    if args.list:
+        print("\nEvery file")
+        for name, h in found.headers.items():
+            print(f"  {name}: {h.format}, {by(h.shape)}, {_spacing(h.spacing_mm)}")
+        for item in archive.ignored:
+            print(f"  {printable(item.path)}: ignored, {item.reason}")
+    if found.sampled:
+        print("\nRead in full")
+    for name, sampled in found.sampled.items():
+        low, high = sampled.hu_range
+        print(f"  {name}: {'; '.join([sampled.units, f'{low} to {high} HU', *sampled.notes])}")
+    if not found.problems:
+        print("\nNo problems found. Faults in the voxels show only in scans that are read in full.")
+        return 0
+    print(f"\nProblems in {len(found.problems)} of {len(archive.sources)} scans")
+    for _, problem in sorted(found.problems.items()):
+        print(f"  {problem}")
+    return 3
+
+
+def _spacing(spacing_mm: tuple[float, ...] | None) -> str:
+    return f"{by(spacing_mm)} mm" if spacing_mm else "unknown"
+
+
+def _tally(title: str, counts: Counter[str]) -> None:
+    if counts:
+        print(f"\n{title}")
+    shown = counts.most_common(_MOST_COMMON)
+    for value, count in shown:
+        print(f"  {count:6}  {value}")
+    if others := counts.total() - sum(count for _, count in shown):
+        print(f"  {others:6}  others")

@@ -1,79 +1,40 @@
-"""Find the scans of an archive and read them."""
+"""Find the scans of an archive and read them. docs/formats.md gives the rules."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.scans.reading import Reading
-from uxpr_gpu.scans.scan import Scan, Source
+
+if TYPE_CHECKING:
+    from uxpr_gpu.scans.find import find_scans
+    from uxpr_gpu.scans.labels import read_labels
+    from uxpr_gpu.scans.read import peek_source, read_scan, read_source
+    from uxpr_gpu.scans.scan import Archive, Header, Ignored, Scan, Source
+
+__all__ = [
+    "Archive",
+    "Header",
+    "Ignored",
+    "Reading",
+    "Scan",
+    "Source",
+    "find_scans",
+    "peek_source",
+    "read_labels",
+    "read_scan",
+    "read_source",
+]
+
+_HOMES = {
+    "find_scans": "find",
+    "read_labels": "labels",
+    **dict.fromkeys(("peek_source", "read_scan", "read_source"), "read"),
+    **dict.fromkeys(("Archive", "Header", "Ignored", "Scan", "Source"), "scan"),
+}
 
 
-@dataclass(frozen=True)
-class Ignored:
-    path: Path
-    reason: str
-
-
-@dataclass(frozen=True)
-class Archive:
-    sources: list[Source]
-    ignored: list[Ignored]
-
-
-@dataclass(frozen=True)
-class Header:
-    format: str
-    shape: tuple[int, int, int]
-    dtype: str
-    spacing_mm: tuple[float, float, float] | None
-
-    @property
-    def voxels(self) -> int:
-        return self.shape[0] * self.shape[1] * self.shape[2]
-
-
-def find_scans(
-    inputs: Sequence[Path], reading: Reading, *, exclude: Sequence[Path] = ()
-) -> Archive:
-    paths = [Path(os.path.abspath(path)) for path in inputs]
-    files = sorted({f for p in paths for f in (p.rglob("*.nii*") if p.is_dir() else [p])})
-    if not files or not all(p.exists() for p in paths):
-        raise SetupError("no scans found.")
-    root = os.path.commonpath([p if p.is_dir() else p.parent for p in paths])
-    return Archive([Source(str(f.relative_to(root)), f, "nifti", (f,)) for f in files], [])
-
-
-def _load(path: Path) -> Any:
-    import nibabel
-
-    try:
-        image: Any = nibabel.load(path)
-        return np.asarray(image.dataobj).T, np.diag([-1.0, -1, 1, 1]) @ image.affine[
-            :, [2, 1, 0, 3]
-        ]
-    except Exception as error:
-        raise ScanError(f"{path}: {error}. Copy it again and rerun.") from error
-
-
-def read_source(source: Source, reading: Reading) -> Scan:
-    values, affine = _load(source.path)
-    return Scan(np.array(values, np.int16, order="C"), affine, source.name)
-
-
-def peek_source(source: Source, reading: Reading) -> Header:
-    scan = read_source(source, reading)
-    return Header("nifti", scan.hu.shape, "int16", scan.spacing_mm)
-
-
-def read_scan(path: str | Path, **options: Any) -> Scan:
-    path = Path(path)
-    return read_source(Source(path.name, path, "nifti", (path,)), Reading(**options))
-
-
-def read_labels(path: Path, scan: Scan, reading: Reading) -> np.ndarray:
-    return np.array(_load(path)[0], order="C")
+def __getattr__(name: str) -> Any:
+    """Import a name on first use, so that the command line gets `Reading` without NumPy."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,4 +1,4 @@
-"""NIfTI, through nibabel."""
+"""Write NIfTI files that read back as they were written."""
 
 import gzip
 from pathlib import Path
@@ -7,21 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.files import writing
+from uxpr_gpu.scans.formats.nifti import swap_convention
+from uxpr_gpu.scans.geometry import Affine
 
-_RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
-_REVERSED = [2, 1, 0, 3]
 
+def write_nifti(path: Path, array_zyx: NDArray, affine: Affine, *, labels: bool = False) -> None:
+    """Write an array that lies on `affine` (as in `Scan`), gzipped if `path` ends in .gz.
 
-def write_nifti(path: Path, array_zyx: NDArray, affine: NDArray[np.float64]) -> None:
-    """Write a (z, y, x) array that lies on `affine` (as in `Scan`), gzipped if `path` ends in .gz."""
+    `labels` marks the file as a label volume, which is then never taken for a scan.
+    """
     import nibabel
 
-    image = nibabel.Nifti1Image(
-        array_zyx.T, _RAS_TO_LPS @ affine[:, _REVERSED], dtype=array_zyx.dtype
-    )
+    if array_zyx.dtype == bool:
+        array_zyx = array_zyx.view(np.uint8)
+    image = nibabel.Nifti1Image(array_zyx.T, swap_convention(affine), dtype=array_zyx.dtype)
     image.header.set_xyzt_units("mm")
+    image.header.set_intent("label" if labels else "none")
     with writing(path) as aside, aside.open("wb") as file:
         if path.suffix.lower() == ".gz":
+            # Without a name or a time, the same volume always gives the same bytes.
             with gzip.GzipFile("", "wb", 1, file, mtime=0) as zipped:
                 image.to_stream(zipped)
         else:

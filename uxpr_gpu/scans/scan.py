@@ -1,11 +1,15 @@
 """A scan in memory, and where one comes from."""
 
 import hashlib
+import math
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from uxpr_gpu.scans.geometry import spacing_of, upright_affine
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,14 +20,14 @@ class Scan:
     #: Maps a voxel's (z, y, x, 1) to its centre's (x, y, z, 1) in mm, on DICOM's (LPS) axes.
     affine: NDArray[np.float64]
     source: str = "scan"  # names it in messages
-    units: str = "hu"  # how the file's values were understood
+    units: str = "hu"  # how the file's values were understood, and in brackets why
+    placed: bool = True  # false if the file gives no origin or axes, so that `affine` assumes them
+    notes: tuple[str, ...] = ()  # anything else that the reader decided
 
     @classmethod
     def from_array(cls, hu: NDArray[np.int16], spacing_mm: tuple[float, float, float]) -> "Scan":
         """Wrap a (z, y, x) array of HU whose axes are the scanner's."""
-        affine = np.eye(4)
-        affine[:3, :3] = np.diag(spacing_mm)[::-1]
-        return cls(hu, affine)
+        return cls(hu, upright_affine(spacing_mm))
 
     @property
     def voxel_mm3(self) -> float:
@@ -32,10 +36,7 @@ class Scan:
     @property
     def spacing_mm(self) -> tuple[float, float, float]:
         """(z, y, x). In a tilted scan, z is the distance between the planes of the slices."""
-        z, y, x = self.affine[:3, :3].T
-        normal = np.cross(y, x)
-        steps = abs(z @ (normal / np.linalg.norm(normal))), np.linalg.norm(y), np.linalg.norm(x)
-        return float(steps[0]), float(steps[1]), float(steps[2])
+        return spacing_of(self.affine)
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,55 @@ class Source:
     path: Path  # absolute: the file, or the folder of a series
     format: str
     files: tuple[Path, ...]  # all that it is read from
-    problem: str = ""  # why it cannot be read, if that is known already
+    problem: str = ""  # the error that reading it will give, if that is known already
+    series: str = ""  # tells it from the other series of its folder, if there are any
+
+    @property
+    def title(self) -> str:
+        """How errors refer to it."""
+        return f"{self.path}#{self.series}" if self.series else str(self.path)
 
     def fingerprint(self) -> str:
         """A digest that changes when a file is added, removed, replaced or written to."""
         digest = hashlib.sha256()
         for file in self.files:
-            stat = file.stat()
-            digest.update(
-                repr((file.name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode()
-            )
+            try:
+                stat = file.stat()
+                state: tuple = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+            except OSError:
+                state = ()
+            digest.update(repr((file.name, *state)).encode())
         return digest.hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Ignored:
+    """A file or folder that is not a scan."""
+
+    path: Path
+    reason: str  # one of a few fixed phrases
+
+
+@dataclass(frozen=True)
+class Archive:
+    sources: list[Source]  # in order of their names
+    ignored: list[Ignored]
+
+    @property
+    def ignored_counts(self) -> Counter[str]:
+        return Counter(item.reason for item in self.ignored)
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known of a scan without reading its voxels."""
+
+    format: str
+    shape: tuple[int, int, int]  # that of `Scan.hu`
+    dtype: str  # as stored
+    spacing_mm: tuple[float, float, float] | None
+    units: str | None = None  # if the file states them
+
+    @property
+    def voxels(self) -> int:
+        return math.prod(self.shape)

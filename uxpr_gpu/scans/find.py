@@ -1,0 +1,186 @@
+"""Find the scans among files, folders and lists, and name them."""
+
+import os
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from uxpr_gpu.errors import ScanError, SetupError
+from uxpr_gpu.scans.lists import is_list, read_list
+from uxpr_gpu.scans.messages import blaming, printable
+from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, recognise
+from uxpr_gpu.scans.scan import Archive, Ignored, Source
+from uxpr_gpu.scans.series import group
+from uxpr_gpu.scans.stored import LABELS
+
+RUN_MARKER = "uxpr-run.json"
+_LITTER_FOLDERS = {
+    *("__macosx", ".trashes", ".trash", ".spotlight-v100", ".fseventsd", ".git", "@eadir"),
+    *("$recycle.bin", "system volume information", "lost+found"),
+}
+
+
+def find_scans(
+    inputs: Sequence[Path], reading: Reading, *, exclude: Sequence[Path] = ()
+) -> Archive:
+    """Search files, folders and lists of either, but never the folders in `exclude`.
+
+    Whatever looks like a scan is a `Source`, even if it is known already that it cannot be read.
+    """
+    paths = []
+    for given in inputs:
+        path = Path(os.path.abspath(given))
+        if not os.path.lexists(path):
+            raise SetupError(printable(f"{given}: no such file or folder. Check the path."))
+        paths += read_list(path) if is_list(path) else [path]
+    archive = _search(paths, reading, exclude)
+    if not archive.sources:
+        raise SetupError(_no_scans(inputs, archive))
+    for first, second in pairwise(archive.sources):
+        if first.name == second.name:
+            raise SetupError(
+                printable(
+                    f"{first.title} and {second.title} would both be named '{first.name}'. "
+                    "Rename one of them."
+                )
+            )
+    return replace(archive, sources=[_refuse_labels(source) for source in archive.sources])
+
+
+def only_source(
+    path: Path, reading: Reading, series: str | int | None = None, *, as_labels: bool = False
+) -> Source:
+    """The one scan at `path`. If there are several, the error lists them."""
+    if not os.path.lexists(path):
+        raise ScanError(printable(f"{path}: no such file or folder. Check the path."))
+    archive = _search([Path(os.path.abspath(path))], reading, ())
+    if not archive.sources:
+        raise ScanError(_no_scans([path], archive))
+    chosen = [s for s in archive.sources if series is None or str(series) in (s.series, s.name)]
+    if len(chosen) != 1:
+        names = ", ".join(source.name for source in archive.sources[:20])
+        raise ScanError(
+            printable(
+                f"{path}: holds {len(archive.sources)} scans: {names}. Give the path of one, or "
+                "of one of its slices, or pass its name or the part after # as `series`."
+            )
+        )
+    return chosen[0] if as_labels else _refuse_labels(chosen[0])
+
+
+def _no_scans(inputs: Sequence[Path], archive: Archive) -> str:
+    ignored = ", ".join(f"{reason}: {n}" for reason, n in archive.ignored_counts.items())
+    return printable(
+        f"{', '.join(map(str, inputs[:5]))}: no scans found (ignored {ignored or 'nothing'}). "
+        "Check the path, and the formats in docs/formats.md."
+    )
+
+
+def _holds_labels(folder: Path) -> bool:
+    """Whether this is the `labels` of a labelled set such as `uxpr simulate` writes."""
+    return folder.name == "labels" and all(
+        os.path.exists(folder.with_name(name)) for name in ("scans", "objects.csv")
+    )
+
+
+def _refuse_labels(source: Source) -> Source:
+    if _holds_labels(source.path.parent):
+        return replace(source, problem=printable(f"{source.path}: {LABELS}"))
+    return source
+
+
+def _search(paths: list[Path], reading: Reading, exclude: Sequence[Path]) -> Archive:
+    search = _Search(reading, exclude)
+    folders = sorted({path for path in paths if os.path.isdir(path)})
+    files = defaultdict(list)
+    for path in sorted(set(paths).difference(folders)):
+        files[path.parent].append(path)
+    search.walk(folders)
+    for folder, named in files.items():
+        if folder not in search.walked:
+            search.take_files(folder, named)
+
+    # A header's data file is not a scan of its own, even if it lies in a folder below.
+    data = {s.files[-1] for s in search.sources if s.path == s.files[0] != s.files[-1]}
+    root = Path(os.path.commonpath([*folders, *files])) if paths else Path()
+    sources = [_named(source, root) for source in search.sources if source.path not in data]
+    ignored = [item for item in search.ignored if item.path not in data]
+    return Archive(sorted(sources, key=lambda source: source.name), ignored)
+
+
+def _named(source: Source, root: Path) -> Source:
+    name = "/".join(source.path.parts[len(root.parts) :]) or root.name
+    return replace(source, name=printable(f"{name}#{source.series}" if source.series else name))
+
+
+class _Search:
+    def __init__(self, reading: Reading, exclude: Sequence[Path]) -> None:
+        self.reading = reading
+        self.excluded = [Path(os.path.realpath(folder)) for folder in exclude]
+        self.sources: list[Source] = []
+        self.ignored: list[Ignored] = []
+        self.walked: set[Path] = set()
+
+    def walk(self, tops: list[Path]) -> None:
+        # Links go to the back of the queue, so a folder is found by its real path if it can be.
+        queue, seen = deque(tops), set()
+        while queue:
+            folder = queue.popleft()
+            if folder in self.walked:
+                continue
+            real = Path(os.path.realpath(folder))
+            if reason := "folder already searched" if real in seen else self._skip(folder, tops):
+                self.ignored.append(Ignored(folder, reason))
+                continue
+            seen.add(real)
+            self.walked.add(folder)
+            try:
+                files, below = _list(folder)
+            except ScanError as error:
+                self.sources.append(Source("", folder, UNKNOWN, (folder,), str(error)))
+                continue
+            sources, ignored = group(folder, [recognise(file, self.reading) for file in files])
+            self.sources += sources
+            self.ignored += ignored
+            queue.extendleft(path for path in reversed(below) if not os.path.islink(path))
+            queue.extend(path for path in below if os.path.islink(path))
+
+    def _skip(self, folder: Path, tops: list[Path]) -> str:
+        real = Path(os.path.realpath(folder))
+        if real in self.excluded or os.path.exists(folder / RUN_MARKER):
+            return "run folder"
+        if folder in tops:
+            return ""
+        if any(map(real.is_relative_to, self.excluded)) and os.path.islink(folder):
+            return "run folder"
+        if Path(os.path.realpath(folder.parent)).is_relative_to(real):
+            return "link to a folder above it"
+        if folder.name.lower() in _LITTER_FOLDERS:
+            return "desktop litter"
+        return "folder of label volumes" if _holds_labels(folder) else ""
+
+    def take_files(self, folder: Path, named: list[Path]) -> None:
+        """Take files that were named one by one. A slice brings the rest of its series."""
+        kinds = {path: recognise(path, self.reading) for path in named}
+        for path, kind in kinds.items():
+            if kind.ignore == NOT_A_SCAN:
+                problem = f"{path}: is not in a format that is supported. See docs/formats.md."
+                kinds[path] = kind._replace(ignore="", problem=printable(problem))
+        wanted = set(named)
+        if any(kind.series for kind in kinds.values()):
+            others = [path for path in _list(folder)[0] if path not in wanted]
+            kinds |= {path: recognise(path, self.reading) for path in others}
+        sources, ignored = group(folder, sorted(kinds.values()))
+        self.sources += [source for source in sources if not wanted.isdisjoint(source.files)]
+        self.ignored += [item for item in ignored if item.path in wanted]
+
+
+def _list(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Return a folder's files, among them any broken links, and the folders below it."""
+    with blaming(folder):
+        paths = [folder / name for name in sorted(os.listdir(folder))]
+    below = {path for path in paths if os.path.isdir(path)}
+    return [path for path in paths if path not in below], sorted(below)

@@ -1,0 +1,122 @@
+"""Tell what a file is: by its extension if that is known, or else by its first bytes."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from uxpr_gpu.errors import ScanError
+from uxpr_gpu.files import PARTIAL
+from uxpr_gpu.scans.formats import dicom, hdf5, nifti, raw, tiff
+from uxpr_gpu.scans.messages import blaming
+from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.streams import open_stream
+
+UNKNOWN = "unknown"  # the format of a scan that is too broken to tell
+NOT_A_SCAN = "not a scan"
+
+_EXTENSIONS = {
+    "dicom": ".dcm .dicom .ima .dcs .dicos",
+    "fits": ".fits .fit .fts .fz",
+    "hdf5": ".h5 .hdf5 .hdf .he5 .nxs",
+    "metaimage": ".mha .mhd",
+    "nifti": ".nii",
+    "npy": ".npy",
+    "nrrd": ".nrrd .nhdr",
+    "raw": ".raw .zraw .img .vol",
+    "tiff": ".tif .tiff .btf",
+    "packed": ".zip .tar .tgz .7z .rar .bz2 .xz .zst",
+    "unsupported": ".npz .mat .mnc .mgh .mgz .mrc .vtk .vti .gipl .vgi .txm .rek",
+}
+_FORMATS = {end: name for name, ends in _EXTENSIONS.items() for end in ends.split()}
+_MAGIC = {
+    "fits": (b"SIMPLE  =",),
+    "hdf5": (b"\x89HDF\r\n",),
+    "metaimage": (b"ObjectType", b"NDims"),
+    "npy": (b"\x93NUMPY",),
+    "nrrd": (b"NRRD000",),
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+}
+_READ_GZIPPED = ("dicom", "fits", "nifti", "npy", "raw")
+_BARE_DICOM = re.compile(rb"[\x02\x08]\0[\0-\x18]\0(UL|OB|UI|CS|.\0\0\0)", re.DOTALL)
+_LITTER = re.compile(
+    rf"\._.*|\.ds_store|thumbs\.db|ehthumbs\.db|desktop\.ini|\.directory|~\$.*|\.~lock\..*"
+    rf"|\..*{re.escape(PARTIAL)}|.*:zone\.identifier",
+    re.IGNORECASE,
+)
+#: A nameless lump of this size is more likely a scan than anything else.
+_RAW_SUSPECT_BYTES = 2**20
+
+
+class Kind(NamedTuple):
+    """One file of a folder. With neither `ignore` nor `series`, it is a scan by itself."""
+
+    path: Path
+    format: str = UNKNOWN
+    ignore: str = ""
+    problem: str = ""
+    data: Path | None = None  # the file that holds this header's voxels
+    series: str = ""  # shared by the slices of a DICOM series; "tiff" for any single TIFF slice
+    series_number: str = ""
+
+
+def recognise(path: Path, reading: Reading) -> Kind:
+    if _LITTER.fullmatch(path.name):
+        return Kind(path, ignore="desktop litter")
+    name = path.name.lower()
+    extension = Path(name.removesuffix(".gz")).suffix
+    format = _FORMATS.get(extension, "")
+    try:
+        with blaming(path):
+            if not path.is_file():  # opening a pipe would wait for ever
+                if path.exists() and not format:
+                    return Kind(path, ignore=NOT_A_SCAN)
+                raise ScanError("is missing, a broken link or not a regular file. Restore it.")
+            if format in ("", "raw"):
+                format = _sniff(path, extension, reading) or format
+            if not format:
+                return Kind(path, ignore=NOT_A_SCAN)
+            if format == "packed" or (name.endswith(".gz") and format not in _READ_GZIPPED):
+                raise ScanError("is packed, and may hold scans. Unpack it, or leave it out.")
+            if format == "unsupported":
+                raise ScanError("is in a format that is not supported. See docs/formats.md.")
+            return _look_inside(path, format)
+    except ScanError as error:
+        known = format not in ("", "packed", "unsupported")
+        return Kind(path, format if known else UNKNOWN, problem=str(error))
+
+
+def _sniff(path: Path, extension: str, reading: Reading) -> str:
+    size = path.stat().st_size
+    if _FORMATS.get(extension) == "raw" and size == raw.expected_bytes(reading):
+        return "raw"
+    if extension == ".img" or extension not in _FORMATS:
+        with open_stream(path) as file:
+            head = file.read(352)
+        if head[128:132] == b"DICM" or (_BARE_DICOM.match(head) and b"1.2.840.10008." in head):
+            return "dicom"
+        if nifti.version(head) or (extension == ".hdr" and size == 348):
+            return "nifti"
+        for format, magic in _MAGIC.items():
+            if head.startswith(magic):
+                return format
+        nameless = extension in ("", ".bin", ".dat") or extension[1:].isdigit()
+        if size == raw.expected_bytes(reading) or (nameless and size >= _RAW_SUSPECT_BYTES):
+            return "raw"
+    return ""
+
+
+def _look_inside(path: Path, format: str) -> Kind:
+    if format == "dicom":
+        found = dicom.identify(path)
+        return Kind(
+            path, found.format, found.ignore, "", None, found.series_uid, found.series_number
+        )
+    if format == "tiff" and tiff.is_slice(path):
+        return Kind(path, format, series="tiff")
+    if format == "hdf5" and hdf5.is_result(path):
+        return Kind(path, ignore="result of an earlier run")
+    if format in ("nifti", "nrrd", "metaimage"):
+        module = import_module(f"uxpr_gpu.scans.formats.{format}")
+        return Kind(path, format, data=module.data_file(path))
+    return Kind(path, format)

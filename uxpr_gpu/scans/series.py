@@ -1,0 +1,126 @@
+"""Group the files of one folder into scans."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from uxpr_gpu.scans.messages import printable
+from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, Kind
+from uxpr_gpu.scans.scan import Ignored, Source
+
+_NUMBER = re.compile(r"(\d+)")
+_PICTURES = (".png", ".bmp", ".pgm", ".jp2")
+#: So many numbered pictures are the slices of a scan, not illustrations.
+_PICTURE_SERIES = 16
+
+
+def group(folder: Path, kinds: list[Kind]) -> tuple[list[Source], list[Ignored]]:
+    """Return the folder's scans, not yet named, and the files that belong to none."""
+    series = [*_dicom_series(folder, kinds), *_tiff_series(folder, kinds)]
+    series += _picture_series(folder, kinds)
+    series = [source for source in series if len(source.files) > 1]
+    taken = {file for source in series for file in source.files}
+    sources = [replace(series[0], series="")] if len(series) == 1 else series
+    rest = [kind for kind in kinds if kind.path not in taken]
+    for kind in rest:
+        if not kind.ignore:
+            files = (kind.path, kind.data) if kind.data else (kind.path,)
+            sources.append(Source("", kind.path, kind.format, files, kind.problem))
+    return sources, [Ignored(kind.path, kind.ignore) for kind in rest if kind.ignore]
+
+
+def _pattern(path: Path) -> str:
+    return _NUMBER.sub("#", path.name.lower())
+
+
+def _extension(path: Path) -> str:
+    return "" if path.suffix[1:].isdigit() else path.suffix.lower()
+
+
+def _dicom_series(folder: Path, kinds: list[Kind]) -> Iterator[Source]:
+    by_uid = defaultdict(list)
+    for kind in kinds:
+        if kind.series and kind.format != "tiff":
+            by_uid[kind.series].append(kind)
+    numbers = [slices[0].series_number for slices in by_uid.values()]
+    by_number = all(numbers) and len(set(numbers)) == len(numbers)
+    unread = [kind for kind in kinds if kind.problem or kind.ignore == NOT_A_SCAN]
+    for uid, slices in by_uid.items():
+        files = [kind.path for kind in slices]
+        # A slice lost from either end leaves no gap. So a file that cannot be read, and could
+        # be one of these, fails the series.
+        patterns, extensions = set(map(_pattern, files)), set(map(_extension, files))
+        broken = [
+            kind
+            for kind in unread
+            if (kind.format in ("dicom", UNKNOWN) and _pattern(kind.path) in patterns)
+            or (kind.format == "dicom" and _extension(kind.path) in extensions)
+        ]
+        yield Source(
+            "",
+            folder,
+            slices[0].format,
+            (*files, *(kind.path for kind in broken)),
+            _broken_slice(broken[0]) if broken else "",
+            slices[0].series_number if by_number else uid,
+        )
+
+
+def _broken_slice(kind: Kind) -> str:
+    return kind.problem or printable(
+        f"{kind.path}: is named like the slices beside it, but is not one of them. "
+        "Copy it again, or remove it if it is no slice."
+    )
+
+
+def _tiff_series(folder: Path, kinds: list[Kind]) -> Iterator[Source]:
+    patterns = {_pattern(kind.path) for kind in kinds if kind.series == "tiff"}
+    alike = defaultdict(list)
+    for kind in kinds:
+        unread = kind.problem or kind.ignore == NOT_A_SCAN
+        if (kind.series == "tiff" or unread) and _pattern(kind.path) in patterns:
+            alike[_pattern(kind.path)].append(kind)
+    for slices in alike.values():
+        for label, numbered in _by_counter(slices).items():
+            numbered.sort()
+            problems = [_broken_slice(kind) for _, kind in numbered if not kind.series]
+            problems += [
+                printable(
+                    f"{folder}: slices are missing or repeated: {after.path.name} follows "
+                    f"{before.path.name}. Copy the whole series again and rerun."
+                )
+                for (n, before), (m, after) in pairwise(numbered)
+                if m != n + 1
+            ]
+            files = tuple(kind.path for _, kind in numbered)
+            yield Source("", folder, "tiff", files, problems[0] if problems else "", label)
+
+
+def _by_counter(slices: list[Kind]) -> dict[str, list[tuple[int, Kind]]]:
+    """The last number that varies counts the slices. The rest of the name tells series apart."""
+    names = [_NUMBER.split(kind.path.name.lower()) for kind in slices]
+    varying = [k for k in range(1, len(names[0]), 2) if len({name[k] for name in names}) > 1]
+    groups = defaultdict(list)
+    if varying:
+        counter = varying[-1]
+        for name, kind in zip(names, slices, strict=True):
+            label = "".join([*name[:counter], "N", *name[counter + 1 :]])
+            groups[label].append((int(name[counter]), kind))
+    return groups
+
+
+def _picture_series(folder: Path, kinds: list[Kind]) -> Iterator[Source]:
+    alike = defaultdict(list)
+    for kind in kinds:
+        if kind.ignore == NOT_A_SCAN and kind.path.suffix.lower() in _PICTURES:
+            alike[_pattern(kind.path)].append(kind.path)
+    for pattern, files in alike.items():
+        if len(files) >= _PICTURE_SERIES:
+            problem = printable(
+                f"{folder}: holds {len(files)} numbered {files[0].suffix} files, and slices in "
+                "that format are not supported. Export them as TIFF, or leave the folder out."
+            )
+            yield Source("", folder, UNKNOWN, tuple(files), problem, pattern.replace("#", "N"))

@@ -1,0 +1,99 @@
+"""Turn stored values into int16 HU, a slice at a time."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uxpr_gpu.errors import ScanError
+from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.stored import Plane, Stored
+from uxpr_gpu.scans.units import AIR_HU, PADDING_HU, Sample, choose_units
+
+_LOWEST, _HIGHEST = -(2**15), 2**15 - 1
+_SAMPLE_VOXELS = 2**17
+_HU_PER_LEVEL = 16
+
+
+def read_hu(stored: Stored, reading: Reading) -> tuple[NDArray[np.int16], str]:
+    """Return the volume in HU, and the units that its values were taken to have and why."""
+    # The units are certain only once the voxels are read. Expecting the right ones saves a pass.
+    if reading.units != "auto":
+        expected: str = reading.units
+    else:
+        expected = stored.units or ("mhu" if stored.dtype.kind == "u" else "hu")
+    converter = _Converter(
+        stored.shape,
+        rescale=(None if stored.units else reading.rescale) or (1.0, 0.0),
+        offset=AIR_HU if expected == "mhu" else 0,
+    )
+    hu = stored.assemble(np.int16, converter.convert)
+    units, reason = choose_units(converter.sample(), stored.units, reading.units)
+    if units == "levels":
+        hu *= _HU_PER_LEVEL
+    shift = (0 if units == "hu" else AIR_HU) - converter.offset
+    if shift or converter.lowest_written <= PADDING_HU:
+        for plane in hu:
+            _shift_and_clear_padding(plane, shift)
+    return hu, f"{units} ({reason})"
+
+
+class _Converter:
+    """Writes slices as int16, plus an offset, and surveys them while they are in the cache."""
+
+    def __init__(self, shape: tuple[int, ...], rescale: tuple[float, float], offset: int) -> None:
+        self.rescale, self.offset = rescale, offset
+        self.lowest, self.highest = math.inf, -math.inf
+        self.lowest_written = math.inf
+        self.signed = False
+        self.rows: list[NDArray] = []
+        self.next_row = 0
+        self.row_step = max(1, math.prod(shape) // _SAMPLE_VOXELS)
+        while math.gcd(self.row_step, shape[1]) > 1:  # or every slice would give the same rows
+            self.row_step += 1
+
+    def convert(self, plane: Plane, out: NDArray[np.int16]) -> None:
+        values = plane.values.astype(plane.values.dtype.newbyteorder("="), copy=False)
+        slope = plane.slope * self.rescale[0]
+        intercept = plane.intercept * self.rescale[0] + self.rescale[1]
+        low, high = sorted(float(end) * slope + intercept for end in (values.min(), values.max()))
+        if not math.isfinite(low + high):
+            raise ScanError("holds NaN or infinite values. Export the scan again without them.")
+
+        shift = intercept + self.offset
+        fits = low + self.offset >= _LOWEST and high + self.offset <= _HIGHEST
+        if values.dtype.kind in "iu" and slope == 1 and shift % 1 == 0 and fits:
+            # The sums fit, so they come out right even where a term wraps around in 16 bits.
+            np.copyto(out, values, casting="unsafe")
+            if shift:
+                out += np.int64(shift).astype(np.int16)
+        else:
+            scaled = values if (slope, intercept) == (1, 0) else values * slope + intercept
+            rounded = np.rint(scaled, dtype=np.result_type(scaled, np.float32))
+            if self.offset:
+                rounded += self.offset
+            out[...] = rounded if fits else rounded.clip(_LOWEST, _HIGHEST)
+
+        rows = slice(self.next_row, None, self.row_step)
+        self.next_row = (self.next_row - len(values)) % self.row_step
+        sampled = values[rows].astype(np.float32) * slope + intercept
+        self.lowest, self.highest = min(self.lowest, low), max(self.highest, high)
+        self.lowest_written = min(self.lowest_written, low + self.offset)
+        self.signed |= values.dtype.kind in "if" or intercept < 0
+        if plane.padding:
+            padded = (values >= plane.padding[0]) & (values <= plane.padding[1])
+            out[padded] = sampled[padded[rows]] = self.lowest_written = _LOWEST
+        self.rows.append(sampled)
+
+    def sample(self) -> Sample:
+        return Sample(np.concatenate(self.rows), self.lowest, self.highest, self.signed)
+
+
+def _shift_and_clear_padding(plane: NDArray[np.int16], shift: int) -> None:
+    padded = plane <= PADDING_HU - shift if plane.min() <= PADDING_HU - shift else None
+    if shift > 0:
+        np.minimum(plane, _HIGHEST - shift, out=plane)
+    if shift:
+        plane += shift
+    if padded is not None:
+        plane[padded] = AIR_HU
