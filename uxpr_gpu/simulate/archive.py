@@ -1,11 +1,59 @@
 """Write simulated bags as a folder of scans, label volumes and objects.csv."""
 
 import csv
-from collections.abc import Callable
+import json
+import multiprocessing
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+import psutil
+
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.files import writing
+from uxpr_gpu.machine import usable_cores
+from uxpr_gpu.objects import COLUMNS
 from uxpr_gpu.scans.nifti import write_nifti
-from uxpr_gpu.simulate.bag import simulate_bag
+from uxpr_gpu.simulate.bag import Bag, simulate_bag
+from uxpr_gpu.simulate.pool import Copy, Cutout, pack_pool, require_objects
+from uxpr_gpu.simulate.settings import Grid, Scanner
+
+_TABLE = "objects.csv"
+_RECORD = "simulation.json"  # the settings, from which follow the files that are ours to replace
+_BYTES_PER_VOXEL, _BYTES_PER_WORKER = 12, 500e6
+
+Rows = list[tuple[str | int, ...]]
+
+
+@dataclass(frozen=True)
+class _Series:
+    """All that a worker needs to write any bag of a series."""
+
+    folder: Path
+    seed: int
+    voxel_mm: float
+    scanner: Scanner
+    pool: Sequence[Cutout] | None
+
+    def make(self, index: int) -> Bag:
+        if self.pool is None:
+            return simulate_bag(self.seed, index, self.voxel_mm, self.scanner)
+        rng = np.random.default_rng([self.seed, index])
+        return pack_pool(self.pool, rng, self.voxel_mm, slice_mm=self.scanner.slice_mm)
+
+    def write(self, index: int) -> Rows:
+        bag, (scan, labels) = self.make(index), _volumes(index)
+        write_nifti(self.folder / scan, bag.scan.hu, bag.scan.affine)
+        write_nifti(self.folder / labels, bag.labels, bag.scan.affine)
+        rows: Rows = []
+        for thing in bag.objects:
+            cells = (thing.value, thing.name, "yes" if thing.electrical else "no", "simulated")
+            source = (thing.source, thing.source_value) if isinstance(thing, Copy) else ()
+            rows.append((scan, labels, *cells, *source))
+        return rows or [(scan, "", "", "", "", "simulated")]
 
 
 def write_bags(
@@ -14,23 +62,105 @@ def write_bags(
     seed: int,
     voxel_mm: float,
     *,
+    scanner: Scanner | None = None,
+    pool: Sequence[Cutout] | None = None,
     workers: int | None = None,
     progress: Callable[[], object] | None = None,
 ) -> Path:
-    """Return the path of objects.csv. `progress` is called once for each finished bag."""
-    rows: list[tuple] = [("scan", "labels", "object", "class", "electrical", "origin")]
-    for index in range(bags):
-        bag = simulate_bag(seed, index, voxel_mm)
-        names = [f"{kind}/bag_{index:04d}.nii.gz" for kind in ("scans", "labels")]
-        for name, volume in zip(names, (bag.scan.hu, bag.labels), strict=True):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_nifti(folder / name, volume, bag.scan.affine)
-        rows += [
-            (*names, o.value, o.name, "yes" if o.electrical else "no", "simulated")
-            for o in bag.objects
-        ]
+    """Write bags 0 to `bags - 1` of the series `seed`, and return the path of objects.csv.
+
+    With a `pool` they are packed from it. `progress` is called once for each finished bag.
+    An earlier simulation in the folder is replaced; no other file is ever touched.
+    """
+    scanner = scanner or Scanner()
+    grid = Grid.of_field(voxel_mm, scanner.slice_mm)
+    for name, value, least in (("bags", bags, 1), ("seed", seed, 0), ("workers", workers, 1)):
+        if value is not None and value < least:
+            raise SetupError(f"{name} is {value}. Choose {least} or more.")
+    if pool is not None and scanner != Scanner(slice_mm=scanner.slice_mm):
+        raise SetupError(
+            "A pool's objects are scanned already. Leave out noise, drift, streaks and blur."
+        )
+    if pool is not None:
+        require_objects(pool)
+    _clear(folder, bags)
+    with writing(folder / _RECORD) as aside:
+        settings = {"bags": bags, "seed": seed, "voxel_mm": voxel_mm, **asdict(scanner)}
+        aside.write_text(json.dumps({**settings, "from_pool": pool is not None}) + "\n")
+
+    rows: Rows = [(*COLUMNS, "origin", *(("source", "source_object") if pool else ()))]
+    series = _Series(folder, seed, voxel_mm, scanner, pool)
+    for bag_rows in _write_all(series, bags, min(bags, workers or _affordable_workers(grid))):
+        rows += bag_rows
         if progress:
             progress()
-    with (folder / "objects.csv").open("w", newline="") as file:
+    with writing(folder / _TABLE) as aside, aside.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
-    return folder / "objects.csv"
+    return folder / _TABLE
+
+
+def _volumes(index: int) -> tuple[str, str]:
+    return f"scans/bag_{index:04d}.nii.gz", f"labels/bag_{index:04d}.nii.gz"
+
+
+def _files(bags: int) -> list[str]:
+    return [_TABLE, *(name for index in range(bags) for name in _volumes(index))]
+
+
+def _clear(folder: Path, bags: int) -> None:
+    """Remove an earlier simulation, unless another file is in the way of the new one."""
+    ours = _earlier_files(folder)
+    for name in (_RECORD, *_files(bags)):
+        if name not in ours and (folder / name).exists():
+            raise SetupError(
+                f"{folder / name}: is not from an earlier simulation. Choose another folder."
+            )
+    for name in sorted(ours - {_RECORD}, key=lambda name: name != _TABLE):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    try:
+        record = json.loads((folder / _RECORD).read_text())
+        ours = {_RECORD, *_files(record["bags"])} if "from_pool" in record else set()
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return set()
+    if (folder / _TABLE).exists():
+        # A table to which someone has added bags of their own is theirs.
+        with (folder / _TABLE).open(newline="", encoding="utf-8", errors="replace") as file:
+            rows = list(csv.DictReader(file))
+        if any(row.get("origin") != "simulated" or row.get("scan") not in ours for row in rows):
+            ours.discard(_TABLE)
+    return ours
+
+
+def _affordable_workers(grid: Grid) -> int:
+    each = _BYTES_PER_VOXEL * np.prod(grid.shape) + _BYTES_PER_WORKER
+    return max(1, min(usable_cores(), int(psutil.virtual_memory().available / each)))
+
+
+_series: _Series  # in a worker, so that a pool travels there once and not with every bag
+
+
+def _start_worker(series: _Series) -> None:
+    global _series
+    _series = series
+
+
+def _write_in_worker(index: int) -> Rows:
+    return _series.write(index)
+
+
+def _write_all(series: _Series, bags: int, workers: int) -> Iterator[Rows]:
+    if workers == 1:
+        yield from map(series.write, range(bags))
+        return
+    # A fork of a process that has threads or a CUDA context can hang.
+    context = multiprocessing.get_context("spawn")
+    executor = ProcessPoolExecutor(workers, context, _start_worker, (series,))
+    try:
+        yield from executor.map(_write_in_worker, range(bags))
+    except BrokenProcessPool as error:
+        raise SetupError("A worker died, perhaps out of memory. Use fewer workers.") from error
+    finally:
+        executor.shutdown(cancel_futures=True)

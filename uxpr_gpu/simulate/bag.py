@@ -1,33 +1,51 @@
 """One simulated bag, from a seed to a labelled scan."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from uxpr_gpu.objects import Labelled
 from uxpr_gpu.scans.scan import Scan
-from uxpr_gpu.simulate.objects import draw_things
-from uxpr_gpu.simulate.packing import FIELD_MM, pack
-from uxpr_gpu.simulate.scanner import scan_density
-from uxpr_gpu.simulate.settings import Scanner
-
-
-class Labelled(NamedTuple):
-    value: int
-    name: str
-    electrical: bool
+from uxpr_gpu.simulate.canvas import Canvas
+from uxpr_gpu.simulate.packing import Placed, pack_bag
+from uxpr_gpu.simulate.scanner import scan_canvas
+from uxpr_gpu.simulate.settings import Grid, Scanner
 
 
 class Bag(NamedTuple):
     scan: Scan
-    labels: NDArray[np.uint8]
-    objects: list[Labelled]
+    labels: NDArray[np.uint8]  # of the scan's shape: each object's value, and 0 elsewhere
+    objects: Sequence[Labelled]
 
 
 def simulate_bag(seed: int, index: int, voxel_mm: float, scanner: Scanner | None = None) -> Bag:
-    rng = np.random.default_rng([seed, index])
-    side = round(FIELD_MM / voxel_mm)
-    packed = pack(draw_things(rng), side, rng)
-    scan = Scan.from_array(scan_density(packed.density, rng), (FIELD_MM / side,) * 3)
-    objects = [Labelled(i + 1, t.name, t.electrical) for i, t in enumerate(packed.things)]
-    return Bag(scan, packed.labels, objects)
+    """Pack and scan bag number `index` of the series `seed`.
+
+    Those two alone settle what the bag holds and where. Every object has at least one voxel.
+    The bag itself, its loose clothing and the table are background.
+    """
+    scanner = scanner or Scanner()
+    grid = Grid.of_field(voxel_mm, scanner.slice_mm)
+    packing_rng, scanning_rng = np.random.default_rng([seed, index]).spawn(2)
+    scene = pack_bag(packing_rng)
+    canvas = Canvas.blank(grid)
+    objects = [Labelled(i, t.name, t.electrical) for i, t in enumerate(scene.things, 1)]
+    for labelled, thing in zip(objects, scene.things, strict=True):
+        canvas.draw(thing.solids, scene.field, labelled.value)
+    for solids in scene.surroundings:
+        canvas.draw(solids, scene.field)
+    _mark_vanished(canvas, scene.things)
+    hu = scan_canvas(canvas, scanner, scanning_rng)
+    return Bag(Scan.from_array(hu, grid.spacing_mm), canvas.labels, objects)
+
+
+def _mark_vanished(canvas: Canvas, things: list[Placed]) -> None:
+    """Give each thing that is too small for a coarse grid the free voxel nearest to it."""
+    labels = canvas.labels
+    for value in np.setdiff1d(np.arange(1, len(things) + 1), labels[labels > 0]):
+        centre = things[value - 1].solids["centre"].mean(0) / canvas.spacing_mm
+        free = np.argwhere(labels == 0)
+        away = free - (np.array(labels.shape) - 1) / 2 - centre
+        labels[tuple(free[(away**2).sum(1).argmin()])] = value

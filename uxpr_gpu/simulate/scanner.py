@@ -1,20 +1,51 @@
-"""What a CT scanner makes of a packed bag: blur, correlated noise and 12-bit saturation."""
+"""What a CT scanner makes of a packed bag."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import ndimage, special
 
-_BLUR_VOXELS = 0.6
-_NOISE_HU = 22.0
+from uxpr_gpu.simulate.canvas import Canvas
+from uxpr_gpu.simulate.settings import AIR_HU, Scanner
+from uxpr_gpu.simulate.streaks import add_streaks
+
+_LOWEST_HU, _HIGHEST_HU = -1024, 3071  # 12 bits
+_FOCUS_MM = 0.45
+_INTERPOLATION_VOXELS = 0.3
+_GRAIN_HU = 8.0  # noise that does not depend on what the rays cross
 
 
-def scan_density(density: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.int16]:
-    """Return the scan in HU. `density` is used as scratch space."""
-    impulse = np.pad(np.ones((1, 1, 1)), 3)
-    noise_gain = np.linalg.norm(ndimage.gaussian_filter(impulse, _BLUR_VOXELS))
-    # Noise goes in before the blur, which then correlates it as a reconstruction filter does.
-    for plane in density:
-        plane += rng.standard_normal(plane.shape, np.float32) * float(_NOISE_HU / noise_gain)
-    ndimage.gaussian_filter(density, _BLUR_VOXELS, output=density)
-    density -= 1000
-    return np.rint(density.clip(-1024, 3071, out=density), out=density).astype(np.int16)
+def scan_canvas(canvas: Canvas, scanner: Scanner, rng: np.random.Generator) -> NDArray[np.int16]:
+    """Return the scan in HU. `canvas.density` is used up."""
+    # No two scans share quite the same calibration, dose and sharpness.
+    gain = rng.normal(1, 0.01) * (1 + scanner.drift)
+    air_hu = rng.uniform(_LOWEST_HU, AIR_HU)
+    noise = rng.uniform(0.75, 1.3) * scanner.noise
+    blur = rng.uniform(0.8, 1.25) * scanner.blur
+    if noise or scanner.streaks:
+        add_streaks(canvas, scanner.streaks, noise, rng)
+
+    across_slices, in_plane = (_blur_taps(blur, step) for step in canvas.spacing_mm[:2])
+    grain = float(noise * _GRAIN_HU / (in_plane**2).sum())
+    slices, side, _ = canvas.density.shape
+    offset = np.arange(side) - (side - 1) / 2
+    outside = np.hypot(offset, offset[:, None]) > side / 2
+    hu = np.empty(canvas.density.shape, np.int16)
+    for z in range(slices):
+        # The grain goes in before the blur, which correlates it as a reconstruction filter does.
+        plane = rng.standard_normal((side, side), np.float32) * grain
+        for near, weight in enumerate(across_slices.tolist(), z - len(across_slices) // 2):
+            plane += weight * canvas.density[min(max(near, 0), slices - 1)]
+        for axis in (0, 1):
+            plane = ndimage.correlate1d(plane, in_plane, axis)
+        plane = plane * gain + air_hu
+        plane[outside] = _LOWEST_HU
+        hu[z] = np.rint(plane.clip(_LOWEST_HU, _HIGHEST_HU))
+    return hu
+
+
+def _blur_taps(blur: float, step_mm: float) -> NDArray[np.float64]:
+    """The discrete Gaussian, which keeps its variance even when narrower than a voxel."""
+    sigma = blur * np.hypot(_FOCUS_MM / step_mm, _INTERPOLATION_VOXELS)
+    reach = int(np.ceil(3 * sigma))
+    taps = special.ive(np.abs(np.arange(-reach, reach + 1)), sigma**2)
+    return taps / taps.sum()

@@ -1,6 +1,17 @@
-"""The settings of the simulated scanner."""
+"""The settings of the simulated scanner, and its grid of voxels."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from uxpr_gpu.errors import SetupError
+
+FIELD_MM = 512.0
+AIR_HU = -1000
+
+
+def require(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise SetupError(f"{name} is {value}. Choose a value from {low} to {high}.")
 
 
 @dataclass(frozen=True)
@@ -12,3 +23,25 @@ class Scanner:
     drift: float = 0.0  # 0.03 makes everything read 3% denser
     streaks: float = 1.0  # a multiple of the usual beam hardening and metal streaks
     blur: float = 1.0  # a multiple of the usual blur
+
+    def __post_init__(self) -> None:
+        require("noise", self.noise, 0, 20)
+        require("drift", self.drift, -0.5, 0.5)
+        require("streaks", self.streaks, 0, 2)
+        require("blur", self.blur, 0, 5)
+
+
+class Grid(NamedTuple):
+    """Voxels about the origin, along (z, y, x)."""
+
+    shape: tuple[int, int, int]
+    spacing_mm: tuple[float, float, float]
+
+    @classmethod
+    def of_field(cls, voxel_mm: float, slice_mm: float | None = None) -> "Grid":
+        """The grid that covers the scanner's field, to the nearest voxel."""
+        slice_mm = voxel_mm if slice_mm is None else slice_mm
+        require("The voxel size in mm", voxel_mm, 1, 16)
+        require("The slice thickness in mm", slice_mm, 1, 16)
+        side, step = round(FIELD_MM / voxel_mm), float(voxel_mm)
+        return cls((round(FIELD_MM / slice_mm), side, side), (float(slice_mm), step, step))

@@ -1,0 +1,83 @@
+"""The catalogue of things that go into simulated bags."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from uxpr_gpu.simulate.things import appliances, containers, electronics, hardware, soft
+from uxpr_gpu.simulate.things.parts import Dice, Part
+
+Builder = Callable[[Dice], list[Part]]
+
+#: Each class, and how common it is beside the others of its table. A builder's name is its class.
+DEVICES: dict[Builder, float] = {
+    electronics.phone: 5,
+    electronics.laptop: 3,
+    electronics.hard_drive: 3,
+    electronics.charger: 2,
+    **dict.fromkeys(
+        [
+            electronics.tablet, electronics.e_reader, electronics.music_player, electronics.camera,
+            electronics.power_bank, electronics.remote_control, electronics.radio,
+            electronics.games_console, electronics.alarm_clock, electronics.calculator,
+            electronics.mouse, electronics.headphones, electronics.speaker,
+            electronics.e_cigarette, electronics.power_strip, appliances.torch, appliances.shaver,
+            appliances.electric_toothbrush, appliances.hair_dryer, appliances.hair_straightener,
+            appliances.toy, appliances.hand_fan, appliances.electric_screwdriver,
+        ],
+        1,
+    ),
+}  # fmt: skip
+OTHERS: dict[Builder, float] = {
+    **dict.fromkeys([soft.shirt, soft.socks, containers.spray_can], 3),
+    **dict.fromkeys(
+        [
+            soft.jeans, soft.shoe, soft.book, containers.paste_tube, containers.shampoo,
+            containers.snacks, hardware.keys, hardware.coins, hardware.metal_box,
+        ],
+        2,
+    ),
+    **dict.fromkeys(
+        [
+            soft.towel, soft.sandal, soft.magazine, soft.playing_cards, soft.hairbrush,
+            soft.ornament, containers.food_tin, containers.drink_can, containers.water_bottle,
+            containers.glass_bottle, containers.perfume, containers.jar, containers.deodorant,
+            containers.soap, containers.lipstick, containers.make_up, containers.pills,
+            containers.fruit, hardware.wallet, hardware.cutlery, hardware.belt,
+            hardware.jewellery, hardware.spectacles, hardware.pencil_case, hardware.umbrella,
+            hardware.lighter, hardware.padlock,
+        ],
+        1,
+    ),
+    **dict.fromkeys(
+        [
+            soft.picture_frame, containers.flask, containers.mug, containers.candle,
+            hardware.screwdriver, hardware.pliers, hardware.spanner, hardware.scissors,
+            hardware.pocket_knife, hardware.cable_lock, hardware.stapler, hardware.model_car,
+            hardware.binoculars, hardware.ring_binder,
+        ],
+        0.5,
+    ),
+}  # fmt: skip
+_DEVICES_PER_BAG = (0, 0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5)
+
+
+class Thing(NamedTuple):
+    name: str
+    electrical: bool
+    parts: list[Part]
+
+
+def class_name(builder: Builder) -> str:
+    return builder.__name__.replace("_", " ")
+
+
+def draw_things(r: Dice) -> list[Thing]:
+    """Choose what one traveller wants to pack."""
+    things = []
+    for table, count in ((DEVICES, r.pick(*_DEVICES_PER_BAG)), (OTHERS, r.count(16, 40))):
+        builders, weights = list(table), np.array(list(table.values()))
+        for i in r.rng.choice(len(builders), count, p=weights / weights.sum()):
+            things.append(Thing(class_name(builders[i]), table is DEVICES, builders[i](r)))
+    return things
