@@ -84,6 +84,7 @@ class _Frame(NamedTuple):
     step_mm: float  # as stated, which counts only where positions cannot give it
     slope: float
     intercept: float
+    rescaled: bool  # the intercept is stated
     units: str | None
 
 
@@ -104,6 +105,8 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     units = {frame.units for frame in frames} - {None}
     if len(units) > 1:
         raise ScanError("some slices are in HU and some in MHU. Export the series again.")
+    if len({frame.rescaled for frame in frames}) > 1:
+        raise ScanError("some slices have a rescale and some do not. Export the series again.")
     stack, affine = _place(frames, one_file=len(files) == 1)
     depth = int(stack.places.max()) + 1 if stack else len(frames)
 
@@ -185,6 +188,7 @@ def _describe(holders: dict[str, Any]) -> _Frame:
         abs(number("SpacingBetweenSlices", 0)),
         slope,
         intercept,
+        bool(numbers("RescaleIntercept")),
         units or ("hu" if intercept < 0 else None),
     )
 

@@ -4,6 +4,7 @@ pydicom parses the file and imagecodecs decodes compressed frames. Values are ta
 bytes, which is quicker than pydicom's conversion and accepts what DICOS writers put there.
 """
 
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -103,6 +104,8 @@ class DicomFile:
                 self._pixel_start = body.tell() + (8 if self.tags.original_encoding[0] else 12)
                 if self.syntax in _NATIVE:
                     check_room(body, self._pixel_start + self._pixel_bytes, path)
+                elif self.syntax in _CODECS:
+                    _check_fragments(body, self._pixel_start)
 
     def _body(self, file: Stream) -> Stream:
         file.seek(self._body_start)
@@ -199,6 +202,15 @@ def _is_past_meta(tag: int, vr: str | None, length: int) -> bool:
     return tag >> 16 != 2
 
 
+def _check_fragments(file: Stream, start: int) -> None:
+    """pydicom passes on a fragment that is cut short, and decoders make up the rest."""
+    file.seek(start)
+    while (item := file.read(8)).startswith(b"\xfe\xff\x00\xe0"):
+        file.seek(int.from_bytes(item[4:], "little"), os.SEEK_CUR)
+    if not item.startswith(b"\xfe\xff\xdd\xe0"):
+        raise ScanError(f"is truncated: its compressed frames have no end. {COPY_AGAIN}")
+
+
 def _stored_bits(values: NDArray, bits: int, high_bit: int) -> NDArray:
     """Drop the bits that are not part of the value, and extend its sign."""
     width = 8 * values.itemsize
@@ -214,9 +226,6 @@ def _decode(data: bytes, codec: str, shape: tuple[int, int], dtype: np.dtype) ->
 
     if codec == "rle":
         return _decode_rle(data, shape, dtype)
-    # The decoders make up the rest of a frame that is cut short.
-    if not data.rstrip(b"\0\xff").endswith(b"\xff\xd9"):
-        raise ScanError(f"is truncated inside a compressed frame. {COPY_AGAIN}")
     if codec == "jpeg2k":
         right, bottom, left, top = struct.unpack_from(">4I", data, data.index(b"\xffO\xffQ") + 8)
         if (bottom - top, right - left) != shape:
@@ -227,14 +236,16 @@ def _decode(data: bytes, codec: str, shape: tuple[int, int], dtype: np.dtype) ->
 
 
 def _decode_rle(data: bytes, shape: tuple[int, int], dtype: np.dtype) -> NDArray:
-    """One segment for each byte of a value, highest first. DICOS writers let them run over."""
+    """There is one PackBits segment for each byte of a value, highest first."""
     import imagecodecs
 
     count, *starts = struct.unpack_from("<16I", data)
     size = shape[0] * shape[1]
+    segments = [data[start:end] for start, end in pairwise([*starts[:count], len(data)])]
+    decoded = [imagecodecs.packbits_decode(segment, out=size + 1) for segment in segments[:-1]]
+    # Stratovan's toolkit leaves stale bytes after the last one. No-ops complete any run they start.
+    decoded.append(imagecodecs.packbits_decode(segments[-1][: 2 * size] + b"\x80" * 128))
     values = np.empty((size, dtype.itemsize), np.uint8)
-    bounds = pairwise([*starts[:count], len(data)])
-    for column, (start, end) in zip(values.T[::-1], bounds, strict=True):
-        segment = imagecodecs.packbits_decode(data[start:end], out=size + 128)
+    for column, segment in zip(values.T[::-1], decoded, strict=True):
         column[...] = np.frombuffer(segment, np.uint8, size)
     return values.view(dtype).reshape(shape)
