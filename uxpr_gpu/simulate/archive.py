@@ -1,9 +1,10 @@
 """Write simulated bags as a folder of scans, label volumes and objects.csv."""
 
 import csv
+import io
 import json
 import multiprocessing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, dataclass
@@ -22,7 +23,7 @@ from uxpr_gpu.simulate.pool import Copy, Cutout, pack_pool, require_objects
 from uxpr_gpu.simulate.settings import Grid, Scanner
 
 _TABLE = "objects.csv"
-_RECORD = "simulation.json"  # the settings, from which follow the files that are ours to replace
+_RECORD = "simulation.json"
 _BYTES_PER_VOXEL, _BYTES_PER_WORKER = 12, 500e6
 
 Rows = list[tuple[str | int, ...]]
@@ -83,19 +84,24 @@ def write_bags(
         )
     if pool is not None:
         require_objects(pool)
-    _clear(folder, bags)
-    with writing(folder / _RECORD) as aside:
-        settings = {"bags": bags, "seed": seed, "voxel_mm": voxel_mm, **asdict(scanner)}
-        aside.write_text(json.dumps({**settings, "from_pool": pool is not None}) + "\n")
+    volumes = [name for index in range(bags) for name in _volumes(index)]
+    _clear(folder, volumes)
+    settings = {"seed": seed, "voxel_mm": voxel_mm, **asdict(scanner), "from_pool": bool(pool)}
+    _write_record(folder, settings, dict.fromkeys(volumes))
 
-    rows: Rows = [(*COLUMNS, "origin", *(("source", "source_object") if pool else ()))]
+    table = io.StringIO()
+    rows = csv.writer(table, lineterminator="\n")
+    rows.writerow((*COLUMNS, "origin", *(("source", "source_object") if pool else ())))
     series = _Series(folder, seed, voxel_mm, scanner, pool)
     for bag_rows in _write_all(series, bags, min(bags, workers or _affordable_workers(grid))):
-        rows += bag_rows
+        rows.writerows(bag_rows)
         if progress:
             progress()
-    with writing(folder / _TABLE) as aside, aside.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(rows)
+    text = table.getvalue().encode()
+    sizes = {name: (folder / name).stat().st_size for name in volumes}
+    _write_record(folder, settings, {_TABLE: len(text), **sizes})
+    with writing(folder / _TABLE) as aside:
+        aside.write_bytes(text)
     return folder / _TABLE
 
 
@@ -103,35 +109,34 @@ def _volumes(index: int) -> tuple[str, str]:
     return f"scans/bag_{index:04d}.nii.gz", f"labels/bag_{index:04d}.nii.gz"
 
 
-def _files(bags: int) -> list[str]:
-    return [_TABLE, *(name for index in range(bags) for name in _volumes(index))]
+def _write_record(folder: Path, settings: dict, sizes: Mapping[str, int | None]) -> None:
+    """Note which files are the simulation's. One that is still to be written has no size."""
+    with writing(folder / _RECORD) as aside:
+        aside.write_text(json.dumps({**settings, "simulated_files": sizes}, indent=1) + "\n")
 
 
-def _clear(folder: Path, bags: int) -> None:
+def _clear(folder: Path, volumes: list[str]) -> None:
     """Remove an earlier simulation, unless another file is in the way of the new one."""
     ours = _earlier_files(folder)
-    for name in (_RECORD, *_files(bags)):
+    for name in (_RECORD, _TABLE, *volumes):
         if name not in ours and (folder / name).exists():
             raise SetupError(
-                f"{folder / name}: is not from an earlier simulation. Choose another folder."
+                f"{folder / name}: is not from an earlier simulation, or has been changed since. "
+                "Move it or choose another folder."
             )
     for name in sorted(ours - {_RECORD}, key=lambda name: name != _TABLE):
-        (folder / name).unlink(missing_ok=True)
+        (folder / name).unlink()
 
 
 def _earlier_files(folder: Path) -> set[str]:
+    """The record, and the files in it that are still there at their recorded size."""
     try:
-        record = json.loads((folder / _RECORD).read_text())
-        ours = {_RECORD, *_files(record["bags"])} if "from_pool" in record else set()
+        sizes = dict(json.loads((folder / _RECORD).read_text())["simulated_files"])
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return set()
-    if (folder / _TABLE).exists():
-        # A table to which someone has added bags of their own is theirs.
-        with (folder / _TABLE).open(newline="", encoding="utf-8", errors="replace") as file:
-            rows = list(csv.DictReader(file))
-        if any(row.get("origin") != "simulated" or row.get("scan") not in ours for row in rows):
-            ours.discard(_TABLE)
-    return ours
+    names = [_TABLE, *(name for index in range(len(sizes) // 2) for name in _volumes(index))]
+    present = [name for name in names if name in sizes and (folder / name).is_file()]
+    return {_RECORD, *(n for n in present if sizes[n] in (None, (folder / n).stat().st_size))}
 
 
 def _affordable_workers(grid: Grid) -> int:

@@ -18,7 +18,7 @@ from uxpr_gpu.simulate.things.luggage import draw_luggage, draw_table
 from uxpr_gpu.simulate.things.parts import Dice, Matrix, Triple, rotation
 
 _CELL_MM = (4.0, 1.5, 4.0)
-_POSES = 4
+_POSES = 6
 _SPOTS = 24
 _MOST_THINGS = 64
 _BACK_MM = 18.0  # The handle's tubes or the padding take this much of the bag's depth.
@@ -80,7 +80,7 @@ def pack_bag(rng: np.random.Generator) -> Scene:
 def _in_packing_order(things: list[Thing], r: Dice) -> list[tuple[Thing, Solids]]:
     """Broad things tend to go in first."""
     pairs = [(thing, to_solids(thing.parts, r.rng)) for thing in things]
-    return sorted(pairs, key=lambda pair: -_size(pair[1])[::2].prod() * r.rng.lognormal(0, 1.2))
+    return sorted(pairs, key=lambda pair: -_size(pair[1])[::2].prod() * r.rng.lognormal(0, 0.8))
 
 
 def _size(solids: Solids) -> Matrix:
@@ -98,7 +98,7 @@ def _pose(r: Dice, solids: Solids, tilt_degrees: float) -> Matrix:
     pitch, roll = r.rng.normal(0, tilt_degrees, 2)
     roll += r.pick(0, 180)
     if _size(solids).max() > _SMALL_MM:
-        return rotation(r.pick(0, 90, 180, 270) + r.rng.normal(0, 10), pitch / 2, roll)
+        return rotation(r.pick(0, 0, 90, 180, 180, 270) + r.rng.normal(0, 8), pitch / 2, roll)
     if r.chance(0.2):
         pitch, roll = r(-90, 90), r(0, 360)
     return rotation(r(0, 360), pitch, roll)

@@ -11,7 +11,7 @@ from uxpr_gpu.simulate.streaks import add_streaks
 _LOWEST_HU, _HIGHEST_HU = -1024, 3071  # 12 bits
 _FOCUS_MM = 0.45
 _INTERPOLATION_VOXELS = 0.3
-_GRAIN_HU = 8.0  # noise that does not depend on what the rays cross
+_GRAIN_HU = 22.0  # in voxels of 1 mm³: the noise that does not depend on what the rays cross
 
 
 def scan_canvas(canvas: Canvas, scanner: Scanner, rng: np.random.Generator) -> NDArray[np.int16]:
@@ -25,7 +25,7 @@ def scan_canvas(canvas: Canvas, scanner: Scanner, rng: np.random.Generator) -> N
         add_streaks(canvas, scanner.streaks, noise, rng)
 
     across_slices, in_plane = (_blur_taps(blur, step) for step in canvas.spacing_mm[:2])
-    grain = float(noise * _GRAIN_HU / (in_plane**2).sum())
+    grain = float(noise * _GRAIN_HU / np.prod(canvas.spacing_mm) ** 0.4 / (in_plane**2).sum())
     slices, side, _ = canvas.density.shape
     offset = np.arange(side) - (side - 1) / 2
     outside = np.hypot(offset, offset[:, None]) > side / 2

@@ -13,7 +13,7 @@ Builder = Callable[[Dice], list[Part]]
 #: Each class, and how common it is beside the others of its table. A builder's name is its class.
 DEVICES: dict[Builder, float] = {
     electronics.phone: 5,
-    electronics.laptop: 3,
+    electronics.laptop: 4,
     electronics.hard_drive: 3,
     electronics.charger: 2,
     **dict.fromkeys(

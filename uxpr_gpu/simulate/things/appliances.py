@@ -36,7 +36,7 @@ def shaver(r: Dice) -> list[Part]:
     length, depth, width = r(120, 160), r(28, 42), r(40, 58)
     head = (length / 2 - 9, 0, 0)
     return [
-        c.housing(r, (length, depth, width), 13),
+        *c.housing(r, (length, depth, width), 13),
         *c.cells(r.pick(c.AA, c.AAA, (50, 14, m.LITHIUM)), r.count(1, 2), at=(-0.2 * length, 2, 0)),
         *c.board(r, (0.5 * length, 4, 0.5 * width), (-0.15 * length, 7 - depth / 2, 0)),
         *c.motor(r(22, 32), r(17, 24), (0.17 * length, 0, 0)),
@@ -102,7 +102,7 @@ def toy(r: Dice) -> list[Part]:
         return [*body, *works, *c.loudspeaker(r(26, 40), (0.25 * length, 0, 0))]
     axle = [rod(width, 2.5, m.STEEL), *[rod(12, 32, m.RUBBER, (z, 0, 0)) for z in row(2, width)]]
     return [
-        c.housing(r, (length, depth, width), 15),
+        *c.housing(r, (length, depth, width), 15),
         *[p for z in row(2, 0.65 * length) for p in moved(axle, (z, 0.35 * depth, 0), ACROSS)],
         *moved(c.motor(25, 18), (-0.33 * length, 0, 0), ACROSS),
         *works,

@@ -133,8 +133,9 @@ def screws(r: Dice, length: float, width: float) -> list[Part]:
     return [disc(2, height, m.STEEL, (z, 0, x)) for z in row(2, length) for x in row(2, width)]
 
 
-def housing(r: Dice, size: Triple, edge: float = 4, metal: float = 0.0) -> Part:
+def housing(r: Dice, size: Triple, edge: float = 4, metal: float = 0.0) -> list[Part]:
     """A moulded case or, with probability `metal`, an aluminium one."""
     if r.chance(metal):
-        return box(size, m.ALUMINIUM, edge=edge).hollow(r(0.7, 1.2))
-    return box(size, r.pick(m.PLASTIC, m.PLASTIC, m.FILLED_PLASTIC), edge=edge).hollow(r(1.2, 2.2))
+        return box(size, m.ALUMINIUM, edge=edge).hollow(r(0.7, 1.2)).holding(m.RIBS)
+    plastic = r.pick(m.PLASTIC, m.PLASTIC, m.FILLED_PLASTIC)
+    return box(size, plastic, edge=edge).hollow(r(1.2, 2.2)).holding(m.RIBS)

@@ -25,7 +25,7 @@ def _slab(r: Dice, length: float, depth: float, width: float, cell_share: float)
     room, cell = depth - 5, cell_share * length
     rest = 0.88 * length - cell
     return [
-        c.housing(r, (length, depth, width), 3, metal=0.4),
+        *c.housing(r, (length, depth, width), 3, metal=0.4),
         *c.screen(r, r(0.8, 0.95) * length, 0.9 * width, (0, 2 - depth / 2, 0)),
         c.pouch_cell((cell, min(room, 6), r(0.6, 0.85) * width), (0.42 * length - cell / 2, 1, 0)),
         *c.board(r, (rest, room, r(0.5, 0.85) * width), (rest / 2 - 0.47 * length, 1, 0)),
@@ -76,7 +76,7 @@ def _disk_unit(r: Dice, length: float, depth: float, width: float) -> list[Part]
 def hard_drive(r: Dice) -> list[Part]:
     length, depth, width = (147, 25, 101) if r.chance(0.25) else (100, r.pick(7, 9.5, 14), 70)
     outside = (length + r(10, 25), depth + r(7, 11), width + r(6, 14))
-    case = [c.housing(r, outside, metal=0.3), c.socket((length / 2 + 2, 0, 0))]
+    case = [*c.housing(r, outside, metal=0.3), c.socket((length / 2 + 2, 0, 0))]
     return case * r.chance(0.75) + _disk_unit(r, length, depth, width)
 
 
@@ -90,8 +90,8 @@ def laptop(r: Dice) -> list[Part]:
         pack = [c.pouch_cell(cell, (z, 1, -0.31 * width)) for z in row(3, 0.25 * length)]
     fan, rear = (-0.38 * length, 2, 0.3 * width), 0.46 * width
     return [
-        c.housing(r, (length, depth, width), metal=0.4),
-        *moved([c.housing(r, (length, 6, width), 2, metal=0.4)], (0, -depth / 2 - 3, 0)),
+        *c.housing(r, (length, depth, width), metal=0.4),
+        *moved(c.housing(r, (length, 6, width), 2, metal=0.4), (0, -depth / 2 - 3, 0)),
         *c.screen(r, 0.92 * length, 0.86 * width, (0, -depth / 2 - 3, 0)),
         box((0.88 * length, 3, 0.45 * width), m.MECHANISM, (0, 2.5 - depth / 2, 0.15 * width)),
         box((0.88 * length, 0.25, 0.45 * width), m.STEEL, (0, 4.2 - depth / 2, 0.15 * width)),
@@ -115,7 +115,7 @@ def camera(r: Dice) -> list[Part]:
     power = r.pick([c.pouch_cell((45, 0.3 * depth, 0.25 * length))], c.cells(c.AA, 2))
     elements = [centre[1] + y for y in row(4, reach / 4)]
     return [
-        c.housing(r, (length, depth, width), 6, metal=0.4),
+        *c.housing(r, (length, depth, width), 6, metal=0.4),
         box((0.9 * length, 0.5 * depth, 0.85 * width), m.MECHANISM),
         disc(lens, reach, r.pick(m.ALUMINIUM, m.PLASTIC), centre).hollow(3, 1),
         *[disc(r(0.4, 0.8) * lens, r(2, 5), m.GLASS, (centre[0], y, 0)) for y in elements],
@@ -136,7 +136,7 @@ def power_bank(r: Dice) -> list[Part]:
         length, depth, width = r(95, 150), r(11, 22), r(60, 75)
         store = [c.pouch_cell((length - 28, depth - 4, width - 7), (9, 0, 0))]
     return [
-        c.housing(r, (length, depth, width), metal=0.4),
+        *c.housing(r, (length, depth, width), metal=0.4),
         *store,
         *c.board(r, (16, depth - 6, width - 6), (11 - length / 2, 0, 0)),
         c.socket((5 - length / 2, 0, 0)),
@@ -150,7 +150,7 @@ def charger(r: Dice) -> list[Part]:
     pins = [rod(20, 4, m.BRASS, (length / 2 + 7, 0, x)) for x in row(2, 17)]
     heat_sink = box((0.7 * length, depth - 8, 1.5), m.ALUMINIUM, (0, 0, width / 2 - 5))
     return [
-        c.housing(r, size),
+        *c.housing(r, size),
         *c.board(r, (length - 6, depth - 6, width - 6)),
         *c.transformer(r(0.55, 0.8) * depth, r.within(0.3 * length, 0, 0.2 * width)),
         *([heat_sink] if brick else pins),
@@ -163,7 +163,7 @@ def _handset(r: Dice, length: float, depth: float, width: float, cell: c.Cell) -
     count = min(r.count(1, 4), max(1, int((width - 6) // (cell[1] + 1))))
     bay = (length / 2 - cell[0] / 2 - 6, depth / 2 - cell[1] / 2 - 2, 0)
     return [
-        c.housing(r, (length, depth, width), r(4, 10)),
+        *c.housing(r, (length, depth, width), r(4, 10)),
         *c.board(r, (r(0.5, 0.85) * length, 4, 0.75 * width), (-0.05 * length, 5 - depth / 2, 0)),
         *c.cells(cell, count, at=bay),
         *c.wiring(r, (0.7 * length, 0.4 * depth, 0.7 * width)),
@@ -208,7 +208,7 @@ def alarm_clock(r: Dice) -> list[Part]:
 def calculator(r: Dice) -> list[Part]:
     length, depth, width = r(115, 170), r(11, 17), r(68, 85)
     return [
-        c.housing(r, (length, depth, width)),
+        *c.housing(r, (length, depth, width)),
         box((0.55 * length, 3, 0.85 * width), m.MECHANISM, (0.17 * length, 3 - depth / 2, 0)),
         *c.screen(r, 0.2 * length, 0.8 * width, (-0.3 * length, 3 - depth / 2, 0)),
         *c.board(r, (r(0.3, 0.8) * length, 3, 0.8 * width), (0, 2, 0)),
@@ -251,7 +251,7 @@ def speaker(r: Dice) -> list[Part]:
     length, depth, width = r(85, 180), r(42, 62), r(48, 68)
     drivers = row(1 + (length > 120), length / 2)
     return [
-        c.housing(r, (length, depth, width), r(6, 20), metal=0.2),
+        *c.housing(r, (length, depth, width), r(6, 20), metal=0.2),
         box((0.85 * length, 0.3, 0.8 * width), m.STEEL, (0, 2 - depth / 2, 0)),
         *[part for z in drivers for part in c.loudspeaker(0.8 * width, (z, -0.2 * depth, 0))],
         *c.cells(c.LITHIUM_18650, at=(0, 0.22 * depth, -0.18 * width)),
@@ -277,7 +277,7 @@ def power_strip(r: Dice) -> list[Part]:
     size = (48.0 * count + 30, r(32, 45), r(45, 58))
     contacts = [(z + 12, 0, x) for z in row(count, 48) for x in row(2, 19)]
     return [
-        c.housing(r, size, 6),
+        *c.housing(r, size, 6),
         plate((size[0] - 30, 0.5 * size[1], size[2] - 8), m.MECHANISM, (12, 0, 0)),
         *[box((9, 12, 5), m.BRASS, at).hollow(0.5) for at in contacts],
         *c.board(r, (24, 16, size[2] - 10), (16 - size[0] / 2, 0, 0)),

@@ -162,7 +162,9 @@ def lighter(r: Dice) -> list[Part]:
     if r.chance(0.4):
         case = box((r(52, 60), 13, r(30, 39)), m.BRASS, edge=2).hollow(0.8).holding(m.FABRIC)
         return [*case, disc(8, 5, m.STEEL, (18, 0, 5))]
-    tank = box((68, r(10, 14), r(20, 26)), m.PLASTIC, edge=5).hollow(1.5).holding(m.SPIRIT, r(0.3, 1))
+    tank = (
+        box((68, r(10, 14), r(20, 26)), m.PLASTIC, edge=5).hollow(1.5).holding(m.SPIRIT, r(0.3, 1))
+    )
     return [*tank, box((13, 11, 18), m.STEEL, (40, 0, 0)).hollow(0.4)]
 
 

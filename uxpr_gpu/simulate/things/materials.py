@@ -45,18 +45,20 @@ CERAMIC = Material(2200, 3300, 0.03)
 STONE = Material(2500, 4200, 0.12, 4)
 ALUMINIUM = Material(2700, 3200)
 MAGNESIUM = Material(1800, 2200)
-STEEL = Material(17000, 22000)
-ZINC = Material(18000, 24000)
-COPPER = Material(22000, 28000)
-BRASS = Material(22000, 27000)
+# From 100 keV down to 70 keV, heavy metals nearly double.
+STEEL = Material(17000, 32000)
+ZINC = Material(20000, 38000)
+COPPER = Material(24000, 44000)
+BRASS = Material(23000, 42000)
 CHAIN = Material(4000, 9000, 0.4, 2)  # links, teeth or springs of steel, with the air between
 
 BOARD = Material(2300, 6100, 0.3, 3)
 CHIP = Material(2200, 4500)
 SOLDER = Material(9000, 20000, 0.4, 2)
-FERRITE = Material(9000, 13000)
-WINDING = Material(10000, 16000)
+FERRITE = Material(9000, 16000)
+WINDING = Material(11000, 22000)
 LITHIUM = Material(3600, 5600, 0.03)
 ALKALINE = Material(5200, 9300, 0.05)
 ELECTROLYTE = Material(1500, 2200)
+RIBS = Material(30, 300, 1.0, 3)  # the posts and webs inside a moulded case
 MECHANISM = Material(500, 1300, 0.7, 3)  # gears, keys and ribs, with the air between
