@@ -1,0 +1,96 @@
+"""Whole simulated bags."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.simulate import Scanner, simulate_bag
+from uxpr_gpu.simulate.canvas import Canvas
+from uxpr_gpu.simulate.packing import pack_bag
+from uxpr_gpu.simulate.settings import Grid
+from uxpr_gpu.simulate.things import draw_things
+from uxpr_gpu.simulate.things.parts import Dice
+
+
+@pytest.fixture(scope="module")
+def bag():
+    return simulate_bag(1, 1, 4)
+
+
+def centres_mm(bag, values):
+    centres = ndimage.center_of_mass(bag.labels > 0, bag.labels, values)
+    return (np.array(centres) - (np.array(bag.labels.shape) - 1) / 2) * bag.scan.spacing_mm
+
+
+def test_seed_and_index_settle_the_bag():
+    first, again, next_one, other = (
+        simulate_bag(*key, 8) for key in [(1, 0), (1, 0), (1, 1), (2, 0)]
+    )
+    assert np.array_equal(first.scan.hu, again.scan.hu)
+    assert next_one.objects != first.objects != other.objects
+
+
+def test_things_stay_put_at_other_voxel_sizes(bag):
+    other = simulate_bag(1, 1, 3.2, Scanner(slice_mm=5))
+    assert (bag.scan.hu.shape, other.scan.hu.shape) == ((128, 128, 128), (102, 160, 160))
+    assert other.scan.spacing_mm == pytest.approx((5, 3.2, 3.2))
+    assert other.objects == bag.objects
+    values = [thing.value for thing in bag.objects]
+    assert np.abs(centres_mm(bag, values) - centres_mm(other, values)).mean() < 1
+
+
+def test_scanner_settings_change_only_the_scan(bag):
+    other = simulate_bag(1, 1, 4, Scanner(noise=2, drift=0.03, streaks=0.5, blur=2))
+    assert np.array_equal(other.labels, bag.labels)
+    assert not np.array_equal(other.scan.hu, bag.scan.hu)
+
+
+def test_every_object_has_voxels_even_on_a_coarse_grid():
+    for index in range(3):
+        _, labels, objects = simulate_bag(3, index, 16)
+        assert np.unique(labels).tolist() == [0, *(thing.value for thing in objects)]
+
+
+def test_things_touch_but_do_not_overlap():
+    scene = pack_bag(np.random.default_rng(1))
+    claims, labels = np.zeros((2, 171, 171, 171), int)
+    for value, thing in enumerate(scene.things, 1):
+        canvas = Canvas.blank(Grid.of_field(3))
+        canvas.draw(thing.solids, scene.field, 1)
+        there = np.nonzero(canvas.labels)
+        claims[there] += 1
+        labels[there] = value
+    assert (claims > 1).sum() < 0.005 * (claims > 0).sum()
+    above, below = labels[:, :-1], labels[:, 1:]
+    contact = (above != below) & (above > 0) & (below > 0)
+    assert len({*above[contact], *below[contact]}) > len(scene.things) / 2
+
+
+def test_about_a_third_of_bags_hold_no_device():
+    contents = (draw_things(Dice(np.random.default_rng([0, index]))) for index in range(60))
+    assert 10 <= sum(not any(thing.electrical for thing in things) for things in contents) <= 30
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: simulate_bag(0, 0, 0.5),
+        lambda: simulate_bag(0, 0, float("nan")),
+        lambda: simulate_bag(0, 0, 4, Scanner(slice_mm=0)),
+        lambda: Scanner(noise=-1),
+        lambda: Scanner(drift=3),
+    ],
+)
+def test_bad_values_are_refused(make):
+    with pytest.raises(SetupError, match="Choose a value"):
+        make()
+
+
+def test_simulating_needs_only_numpy_scipy_and_numba():
+    absent = ["nibabel", "psutil", "tqdm", "pydantic", "sklearn", "h5py", "dask", "pydicom"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import uxpr_gpu.simulate"
+    subprocess.run([sys.executable, "-c", code], check=True)
