@@ -243,7 +243,7 @@ PLACED = {
     "nifti": lambda d, hu: itk_file(d / "bag.nii", hu),
     "nifti gzipped": lambda d, hu: itk_file(d / "bag.nii.gz", hu),
     "nifti pair": lambda d, hu: itk_file(d / "bag.hdr", hu),
-    "nifti float": lambda d, hu: gzipped(nibabel_file(d / "bag.nii", hu + np.float32(0.3))),
+    "nifti float": lambda d, hu: nibabel_file(d / "bag.nii", hu + np.float32(0.3)),
     "nifti scaled": lambda d, hu: nibabel_file(d / "bag.nii", hu.astype(float), dtype="u2"),
     "nifti-2 big-endian": lambda d, hu: nibabel_file(
         d / "bag.nii", hu, nibabel.Nifti2Image, order=">"

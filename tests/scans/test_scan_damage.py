@@ -84,6 +84,15 @@ def test_a_garbled_header_raises_nothing_but_scan_errors(tmp_path, name):
                 str(error).encode()
 
 
+@pytest.mark.parametrize("name", ["nifti gzipped", "nrrd", "fits unsigned gzipped", "dicom rle"])
+def test_a_compressed_file_that_ends_early_shows_without_a_full_read(tmp_path, name):
+    w.WRITERS[name](tmp_path, BAG)
+    path = min(p for p in tmp_path.rglob("*") if p.is_file())
+    os.truncate(path, path.stat().st_size - 1000)
+    with pytest.raises(ScanError, match="truncated"):
+        peek_source(find_scans([tmp_path], Reading()).sources[0], Reading())
+
+
 def test_a_wrong_checksum_is_noticed(tmp_path):
     path = w.PLACED["nifti gzipped"](tmp_path, BAG)
     data = bytearray(path.read_bytes())

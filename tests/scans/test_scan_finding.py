@@ -158,6 +158,7 @@ def test_a_missing_tiff_slice_fails_the_scan(tmp_path):
         "\ufeff# tonight\r\n\r\n  lane\\a, b.nii \r\n./lane/c.nii\r\n",
         '"lane/a, b.nii",\n,\n"lane/c.nii",late\n',
         "Tonight;\nid;Scan\n1;lane/a, b.nii\n2;lane/c.nii\n;\n",
+        'note,scan\n"two\nlines; one\ttab","lane/a, b.nii"\n,lane/c.nii\n',
         "path\tnote\nlane\tall of it\n",
     ],
 )

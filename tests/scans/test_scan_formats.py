@@ -134,6 +134,15 @@ def test_hdf5_with_several_volumes_needs_a_choice(tmp_path):
     np.testing.assert_array_equal(read_scan(path, dataset="/ct/volume").hu, BAG)
 
 
+def test_hdf5_after_a_user_block(tmp_path):
+    with h5py.File(tmp_path / "bag.h5", "w", userblock_size=512) as file:
+        file["ct"] = BAG.astype(">i2")
+        file.attrs["element_size_um"] = 2500, 2000, 1500
+    scan = read_scan(tmp_path)
+    np.testing.assert_array_equal(scan.hu, BAG)
+    assert scan.spacing_mm == w.SPACING_MM
+
+
 def test_reading_in_threads(tmp_path):
     bags = [w.make_bag(seed=seed) for seed in range(len(w.WRITERS))]
     for (name, write), hu in zip(w.WRITERS.items(), bags, strict=True):

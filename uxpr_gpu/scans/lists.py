@@ -9,6 +9,7 @@ from uxpr_gpu.files import read_text
 
 _EXTENSIONS = (".txt", ".lst", ".list", ".csv", ".tsv")
 _HEADINGS = ("scan", "scans", "path", "paths", "file", "files", "filename")
+_TITLE_LINES = 10
 
 
 def is_list(path: Path) -> bool:
@@ -22,20 +23,10 @@ def read_list(path: Path) -> list[Path]:
     of `_HEADINGS`. Empty lines, lines that start with #, and all above a heading are skipped.
     """
     folder = path.parent
-    lines = [line.strip() for line in read_text(path).splitlines()]
-    rows = [_cells(line, folder) for line in lines if line and not line.startswith("#")]
-    column = 0
-    for number, row in enumerate(rows):
-        if any(cell and os.path.lexists(_locate(cell, folder)) for cell in row[:1]):
-            break
-        if headings := [k for k, cell in enumerate(row) if cell.lower() in _HEADINGS]:
-            column, rows = headings[0], rows[number + 1 :]
-            break
-    paths = []
-    for row in filter(any, rows):
-        if column >= len(row) or not row[column]:
-            raise SetupError(f"{path}: the row '{', '.join(row)}' has no path. Add or remove it.")
-        paths.append(_locate(row[column], folder))
+    lines = [line.strip(" ") for line in read_text(path).splitlines()]
+    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    cells = _headed_column(path, lines) or [_first_cell(line.strip(), folder) for line in lines]
+    paths = [_locate(cell, folder) for cell in cells if cell]
     if not any(map(os.path.lexists, paths)):
         raise SetupError(
             f"{path}: lists no file or folder that exists. "
@@ -44,13 +35,36 @@ def read_list(path: Path) -> list[Path]:
     return paths
 
 
-def _cells(line: str, folder: Path) -> list[str]:
+def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def _headed_column(path: Path, lines: list[str]) -> list[str]:
+    for number, line in enumerate(lines[:_TITLE_LINES]):
+        if os.path.lexists(_locate(_first_cell(line, path.parent) or line, path.parent)):
+            break
+        headings = [cell.lower() for cell in _rows([line], _delimiter(line))[0]]
+        column = next((k for k, heading in enumerate(headings) if heading in _HEADINGS), None)
+        if column is not None:
+            rows = list(filter(any, _rows(lines[number + 1 :], _delimiter(line))))
+            for row in rows:
+                if not any(row[column : column + 1]):
+                    raise SetupError(f"{path}: the row '{', '.join(row)}' has no path. Add one.")
+            return [row[column] for row in rows]
+    return []
+
+
+def _delimiter(line: str) -> str:
+    return next((mark for mark in "\t;" if mark in line), ",")
+
+
+def _first_cell(line: str, folder: Path) -> str:
     if os.path.lexists(_locate(line, folder)):  # names may hold commas and semicolons
-        return [line]
-    delimiter = next((mark for mark in "\t;" if mark in line), ",")
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+        return line
+    return _rows([line], _delimiter(line))[0][0]
 
 
 def _locate(cell: str, folder: Path) -> Path:
-    return Path(os.path.abspath(folder / os.path.expanduser(cell.replace("\\", "/"))))
+    name = os.fsdecode(cell.replace("\\", "/").encode())  # UTF-8 on disk, whatever the locale
+    return Path(os.path.abspath(folder / os.path.expanduser(name)))

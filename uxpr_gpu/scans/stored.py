@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +38,16 @@ class Plane(NamedTuple):
     padding: tuple[int, int] | None = None  # the range of stored values that mean "not scanned"
 
 
+#: Returns the volume being filled. A reader may put slice z straight into it, to save a copy.
+Destination = Callable[[], NDArray]
+Planes = Callable[[Destination | None], Iterator[Plane]]
+
+
 @dataclass(frozen=True, eq=False)
 class Stored:
     shape: tuple[int, int, int]  # (z, y, x), from `volume_shape`
     dtype: np.dtype
-    planes: Callable[[], Iterator[Plane]]  # reads the slices, in the order of the file
+    planes: Planes  # reads the slices, in the order of the file
     affine: Affine | None = None  # None if the voxel size is unknown
     placed: bool = False  # the affine's origin and axes are the file's own
     units: str | None = None  # "hu" or "mhu", after slope and intercept, if the file says
@@ -79,24 +84,27 @@ class Stored:
         return self.affine
 
     def assemble(self, dtype: DTypeLike, convert: Callable[[Plane, NDArray], None]) -> NDArray:
-        """Read the volume, with `convert(plane, out)` writing each slice to its place."""
-        planes = self.planes()
-        first = next(planes)  # a header that lies usually fails here, before the allocation
-        volume = np.empty(self.shape, dtype)
-        filled = np.zeros(len(volume), bool)
-        places = self.stack.places if self.stack else range(len(volume))
-        for z, plane in zip(places, chain([first], planes), strict=True):
+        """Read the volume, with `convert(plane, out)` writing each slice to its place.
+
+        `plane.values` and `out` may be the same memory.
+        """
+        # Allocating late lets a compressed slice show first that its header lies.
+        destination = cache(lambda: np.empty(self.shape, dtype))
+        filled = np.zeros(self.shape[0], bool)
+        places = self.stack.places if self.stack else range(self.shape[0])
+        for z, plane in zip(places, self.planes(destination), strict=True):
             if plane.values.shape != self.shape[1:]:
                 raise ScanError(f"slice {z} differs in size from the others. {COPY_AGAIN}")
-            earlier = volume[z].copy() if filled[z] else None
-            convert(plane, volume[z])
-            if earlier is not None and not np.array_equal(earlier, volume[z]):
+            out = destination()[z]
+            earlier = out.copy() if filled[z] else None
+            convert(plane, out)
+            if earlier is not None and not np.array_equal(earlier, out):
                 raise ScanError(
                     f"two different slices lie at one position (slice {z}). "
                     "Put each acquisition in a folder of its own."
                 )
             filled[z] = True
-        return volume
+        return destination()
 
 
 def check_dtype(dtype: np.dtype) -> None:

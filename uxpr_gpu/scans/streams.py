@@ -5,8 +5,9 @@ import math
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,12 +16,13 @@ from numpy.typing import NDArray
 
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.messages import COPY_AGAIN
-from uxpr_gpu.scans.stored import Plane
+from uxpr_gpu.scans.stored import Destination, Plane, Planes
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
 ZLIB_OR_GZIP, BARE_DEFLATE = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS
 
-_BEST_DEFLATE_RATIO = 1040
+_PLAUSIBLE_RATIO = 50  # noise keeps a scan from compressing further
+_PADDING_BYTES = 2880  # FITS pads the most
 _MAX_READ_BYTES = 2**26
 _CHUNK_BYTES = 2**17
 _CUT_SHORT = f"is truncated: it ends before its data does. {COPY_AGAIN}"
@@ -45,6 +47,18 @@ class _Inflating(io.RawIOBase):
     def _rewind(self) -> None:
         self._file.seek(self._start)
         self._zlib, self._input, self._position = zlib.decompressobj(self._wbits), b"", 0
+
+    def may_end_before(self, end: int, file_bytes: int) -> bool:
+        if end > file_bytes * _PLAUSIBLE_RATIO:
+            return True
+        resume = self._file.tell()
+        self._file.seek(self._start)
+        is_gzip = self._file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
+        # A whole gzip file ends with the length of its last member, modulo 2**32.
+        self._file.seek(file_bytes - 4)
+        length = int.from_bytes(self._file.read(4), "little")
+        self._file.seek(resume)
+        return is_gzip and (length - end) % 2**32 > _PADDING_BYTES
 
     def readable(self) -> bool:
         return True
@@ -90,23 +104,26 @@ def open_stream(path: Path) -> Iterator[Stream]:
 
 
 def check_room(file: Any, end: int, path: Path) -> None:
-    """Refuse a header by which the data runs to byte `end` of a stream that cannot be so long."""
+    """Refuse a header by which the data runs to byte `end` of a stream that is shorter.
+
+    A compressed stream is measured, which moves its position, only if its size raises doubt.
+    """
     size = path.stat().st_size
     if isinstance(file.raw, _Inflating):
-        if end > size * _BEST_DEFLATE_RATIO:
-            raise ScanError(
-                f"is truncated: {size} compressed bytes cannot hold the {end} expected. "
-                f"{COPY_AGAIN}"
-            )
-    elif end > size:
+        size = file.seek(end) if file.raw.may_end_before(end, size) else end
+    if end > size:
         raise ScanError(f"is truncated: expected {end} bytes, found {size}. {COPY_AGAIN}")
 
 
-def read_slices(file: Any, shape: tuple[int, ...], dtype: np.dtype) -> Iterator[NDArray]:
-    """Read the (y, x) slices that follow each other in a stream, into one array in turn."""
-    values = np.empty(shape[1:], dtype)
-    for _ in range(shape[0]):
-        if file.readinto(values.view(np.uint8).reshape(-1)) != values.nbytes:
+def read_slices(
+    file: Any, shape: tuple[int, ...], dtype: np.dtype, destination: Destination | None = None
+) -> Iterator[NDArray]:
+    """Read the (y, x) slices that follow each other in a stream, in place if they fit."""
+    arrays: Iterable[NDArray] = repeat(np.empty(shape[1:], dtype), shape[0])
+    if destination and dtype.isnative and destination().itemsize == dtype.itemsize:
+        arrays = destination().view(dtype)
+    for values in arrays:
+        if file.readinto(values.view(np.uint8)) != values.nbytes:
             raise ScanError(_CUT_SHORT)
         yield values
 
@@ -139,7 +156,7 @@ class Block(NamedTuple):
             file.seek(self.start)
             yield self.decompress(file) if self.decompress else file
 
-    def planes(self, slope: float = 1.0, intercept: float = 0.0) -> Callable[[], Iterator[Plane]]:
+    def planes(self, slope: float = 1.0, intercept: float = 0.0) -> Planes:
         """Check the file's size now, and return a function that reads the voxels."""
         with self._open() as file:
             if isinstance(file, io.BufferedReader):
@@ -148,10 +165,10 @@ class Block(NamedTuple):
                 file.seek(self.skip + self.nbytes, os.SEEK_CUR)
                 self._check_end(file)
 
-        def read() -> Iterator[Plane]:
+        def read(destination: Destination | None) -> Iterator[Plane]:
             with self._open() as file:
                 file.seek(self.skip, os.SEEK_CUR)
-                for values in read_slices(file, self.shape, self.dtype):
+                for values in read_slices(file, self.shape, self.dtype, destination):
                     yield Plane(values, slope, intercept)
                 self._check_end(file)
 

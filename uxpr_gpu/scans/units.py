@@ -65,8 +65,8 @@ def _refuse_other_than_ct(sample: Sample) -> None:
         flat = (rows[:, 1:] == rows[:, :-1])[inside].sum() >= 0.6 * inside.sum()
         if flat and sample.highest <= 4 * len(np.unique(rows)):
             raise ScanError(
-                f"holds only flat regions numbered up to {sample.highest:g}, so it {LABELS} "
-                "No --units can make it one."
+                f"holds only flat regions numbered up to {sample.highest:g}. "
+                f"Whatever the --units, it {LABELS}"
             )
     if sample.lowest >= -1 and sample.highest <= 1:
         raise ScanError(

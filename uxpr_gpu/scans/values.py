@@ -53,40 +53,43 @@ class _Converter:
             self.row_step += 1
 
     def convert(self, plane: Plane, out: NDArray[np.int16]) -> None:
-        values = plane.values.astype(plane.values.dtype.newbyteorder("="), copy=False)
+        # Arithmetic is slow in a foreign byte order, and overflows in half precision.
+        dtype = plane.values.dtype
+        values = plane.values.astype("f" if dtype.char == "e" else dtype.char, copy=False)
         slope = plane.slope * self.rescale[0]
         intercept = plane.intercept * self.rescale[0] + self.rescale[1]
         low, high = sorted(float(end) * slope + intercept for end in (values.min(), values.max()))
         if not math.isfinite(low + high):
             raise ScanError("holds NaN or infinite values. Export the scan again without them.")
 
-        shift = intercept + self.offset
-        fits = low + self.offset >= _LOWEST and high + self.offset <= _HIGHEST
-        if values.dtype.kind in "iu" and slope == 1 and shift % 1 == 0 and fits:
-            # The sums fit, so they come out right even where a term wraps around in 16 bits.
-            np.copyto(out, values, casting="unsafe")
-            if shift:
-                out += np.int64(shift).astype(np.int16)
-        else:
-            scaled = values if (slope, intercept) == (1, 0) else values * slope + intercept
-            rounded = np.rint(scaled, dtype=np.result_type(scaled, np.float32))
-            if self.offset:
-                rounded += self.offset
-            out[...] = rounded if fits else rounded.clip(_LOWEST, _HIGHEST)
-
         rows = slice(self.next_row, None, self.row_step)
         self.next_row = (self.next_row - len(values)) % self.row_step
-        sampled = values[rows].astype(np.float32) * slope + intercept
+        self.rows.append(values[rows].astype(np.float32) * slope + intercept)
         self.lowest, self.highest = min(self.lowest, low), max(self.highest, high)
         self.lowest_written = min(self.lowest_written, low + self.offset)
         self.signed |= values.dtype.kind in "if" or intercept < 0
-        if plane.padding:
-            padded = (values >= plane.padding[0]) & (values <= plane.padding[1])
-            out[padded] = sampled[padded[rows]] = self.lowest_written = _LOWEST
-        self.rows.append(sampled)
+
+        padding = plane.padding
+        padded = (values >= padding[0]) & (values <= padding[1]) if padding else None
+        fits = low + self.offset >= _LOWEST and high + self.offset <= _HIGHEST
+        _write(values, slope, intercept + self.offset, fits, out)
+        if padded is not None:
+            out[padded] = self.rows[-1][padded[rows]] = self.lowest_written = _LOWEST
 
     def sample(self) -> Sample:
         return Sample(np.concatenate(self.rows), self.lowest, self.highest, self.signed)
+
+
+def _write(values: NDArray, slope: float, shift: float, fits: bool, out: NDArray) -> None:
+    if values.dtype.kind in "iu" and slope == 1 and shift % 1 == 0 and fits:
+        # The sums fit, so they come out right even where a term wraps around in 16 bits.
+        np.copyto(out, values.view(np.int16) if values.itemsize == 2 else values, casting="unsafe")
+        if shift:
+            out += np.int64(shift).astype(np.int16)
+        return
+    if values.dtype.kind != "f" or (slope, shift) != (1, 0):
+        values = values * float(slope) + shift
+    np.rint(values if fits else values.clip(_LOWEST, _HIGHEST), out=out, casting="unsafe")
 
 
 def _shift_and_clear_padding(plane: NDArray[np.int16], shift: int) -> None:

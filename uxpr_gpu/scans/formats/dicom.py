@@ -12,7 +12,7 @@ from uxpr_gpu.scans.formats.dicom_file import DicomFile, decimals, items, text
 from uxpr_gpu.scans.geometry import Affine, Stack, affine_from, stack_slices
 from uxpr_gpu.scans.messages import COPY_AGAIN, blaming
 from uxpr_gpu.scans.reading import Reading
-from uxpr_gpu.scans.stored import Plane, Stored, stated_units, volume_shape
+from uxpr_gpu.scans.stored import Destination, Plane, Stored, stated_units, volume_shape
 
 _CT_CLASSES = {f"1.2.840.10008.5.1.4.1.1.{end}" for end in ("2", "2.1", "2.2", "501.1")}
 _THREAT_REPORT = "1.2.840.10008.5.1.4.1.1.501.3"
@@ -110,7 +110,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     stack, affine = _place(frames, one_file=len(files) == 1)
     depth = int(stack.places.max()) + 1 if stack else len(frames)
 
-    def planes() -> Iterator[Plane]:
+    def planes(destination: Destination | None) -> Iterator[Plane]:
         for file, described in parts:
             with within(file.path):
                 padding = _padding(file)

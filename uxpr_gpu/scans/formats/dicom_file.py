@@ -160,6 +160,8 @@ class DicomFile:
             )
         if not self.has_pixels:
             raise ScanError(f"is truncated: it has no pixel data. {COPY_AGAIN}")
+        if (bits := self.short("BitsAllocated")) not in (8, 16, 32, 64):
+            raise ScanError(f"has {bits}-bit pixels, so it is not CT. Leave it out of the inputs.")
         if self.syntax in _NATIVE:
             rows, columns = self.frame_shape
             expected = self.frame_count * rows * columns * self.dtype.itemsize

@@ -11,7 +11,7 @@ from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN
 from uxpr_gpu.scans.reading import Reading
-from uxpr_gpu.scans.stored import Plane, Stored, mm_per, stated_units, volume_shape
+from uxpr_gpu.scans.stored import Destination, Plane, Stored, mm_per, stated_units, volume_shape
 from uxpr_gpu.scans.streams import Stream, check_room, open_stream, read_slices
 
 _BLOCK_BYTES, _CARD_BYTES = 2880, 80
@@ -56,7 +56,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     blank = header.get("BLANK") if dtype.kind != "f" else None
     padding = None if blank is None else (blank, blank)
 
-    def planes() -> Iterator[Plane]:
+    def planes(destination: Destination | None) -> Iterator[Plane]:
         with open_stream(path) as file:
             file.seek(unit.start)
             slices = _decode_tiles(path, unit) if unit.tiled else read_slices(file, shape, dtype)

@@ -11,7 +11,8 @@ from uxpr_gpu.errors import ScanError, suggest
 from uxpr_gpu.scans.geometry import upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN
 from uxpr_gpu.scans.reading import Reading
-from uxpr_gpu.scans.stored import Plane, Stored, stated_units, volume_shape
+from uxpr_gpu.scans.stored import Destination, Plane, Stored, stated_units, volume_shape
+from uxpr_gpu.scans.streams import read_slices
 
 _SLAB_VOXELS = 2**19
 
@@ -22,6 +23,8 @@ def is_result(path: Path) -> bool:
 
 
 def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
+    import h5py
+
     with _open(files[0]) as file:
         dataset = _choose(file, reading.dataset)
         name, shape, dtype = dataset.name, volume_shape(dataset.shape), dataset.dtype
@@ -36,8 +39,16 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
             if key in holder.attrs
         }
         complete = _is_complete(dataset)
+        # Plain voxels in one block, the usual case, can be read without a copy.
+        is_plain = complete and dataset.id.get_type() == h5py.h5t.py_create(dtype)
+        offset = dataset.id.get_offset() if is_plain else None
 
-    def planes() -> Iterator[Plane]:
+    def planes(destination: Destination | None) -> Iterator[Plane]:
+        if offset is not None:
+            with files[0].open("rb") as stream:
+                stream.seek(offset)
+                yield from map(Plane, read_slices(stream, shape, dtype, destination))
+            return
         with _open(files[0]) as file:
             dataset = file[name]
             z_axis = dataset.shape.index(shape[0])

@@ -43,7 +43,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     slope, intercept = header.get_slope_inter()
     slope, intercept = slope or 1.0, intercept or 0.0
     offset = header.get_data_offset()
-    if len(files) == 1:
+    if len(files) == 1:  # some writers leave it at 0
         offset = max(offset, header.single_vox_offset)
     return Stored(
         shape,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from uxpr_gpu.scans.reading import Reading
-from uxpr_gpu.scans.stored import Plane, Stored, check_dtype, volume_shape
+from uxpr_gpu.scans.stored import Destination, Plane, Stored, check_dtype, volume_shape
 from uxpr_gpu.scans.streams import open_stream, whole_file_block
 
 
@@ -24,10 +24,10 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
 
     yz_planes = whole_file_block(files[0], shape[::-1], dtype, offset).planes()
 
-    def planes() -> Iterator[Plane]:
+    def planes(destination: Destination | None) -> Iterator[Plane]:
         # Turning each slice as it arrives, and again on the way out, stays within the cache.
         xzy = np.empty((shape[2], shape[0], shape[1]), dtype)
-        for out, plane in zip(xzy, yz_planes(), strict=True):
+        for out, plane in zip(xzy, yz_planes(None), strict=True):
             out[...] = plane.values.T
         for z in range(shape[0]):
             yield Plane(np.ascontiguousarray(xzy[:, z].copy().T))

@@ -12,7 +12,7 @@ from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN, blaming
 from uxpr_gpu.scans.reading import Reading
-from uxpr_gpu.scans.stored import Plane, Stored, mm_per, stated_units, volume_shape
+from uxpr_gpu.scans.stored import Destination, Plane, Stored, mm_per, stated_units, volume_shape
 from uxpr_gpu.scans.streams import check_room, read_slices
 
 
@@ -32,11 +32,11 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         affine = _affine(tiff)
         slope, intercept, units = _calibration(tiff)
 
-    def slices() -> Iterator[np.ndarray]:
+    def slices(destination: Destination | None) -> Iterator[np.ndarray]:
         if offset is not None:
             with files[0].open("rb") as file:
                 file.seek(offset)
-                yield from read_slices(file, shape, dtype)
+                yield from read_slices(file, shape, dtype, destination)
         elif len(files) == 1:
             yield from _decode(files[0], shape, dtype)
         else:
@@ -47,9 +47,11 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     if offset is not None:
         with files[0].open("rb") as file:
             check_room(file, offset + math.prod(shape) * dtype.itemsize, files[0])
-    return Stored(
-        shape, dtype, lambda: (Plane(s, slope, intercept) for s in slices()), affine, units=units
-    )
+
+    def planes(destination: Destination | None) -> Iterator[Plane]:
+        return (Plane(values, slope, intercept) for values in slices(destination))
+
+    return Stored(shape, dtype, planes, affine, units=units)
 
 
 def _open(path: Path) -> Any:
