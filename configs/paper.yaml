@@ -19,4 +19,4 @@ predict:
     shapelets: 1000
     # The paper's Elastic Ensemble tries 100 options on every segment, which would take weeks.
     elastic_options: 5
-    elastic_references: 100
+    elastic_references: 40

@@ -50,3 +50,26 @@ def backend(request):
     if request.param == "host":
         request.getfixturevalue("host_cupy")
     return make_backend("cpu" if request.param == "cpu" else "gpu", threads=3)
+
+
+@pytest.fixture(scope="session")
+def toy_table(tmp_path_factory):
+    from tests.toys import write_labelled
+
+    return write_labelled(tmp_path_factory.mktemp("toys"), range(24))
+
+
+@pytest.fixture(scope="session")
+def model_path(toy_table):
+    from uxpr_gpu.cli import main
+
+    path = toy_table.parent / "toy.uxpr"
+    assert main(["train", str(toy_table), "-o", str(path), "-c", "ci", "--device", "cpu"]) == 0
+    return path
+
+
+@pytest.fixture(scope="session")
+def model(model_path):
+    from uxpr_gpu import load_model
+
+    return load_model(model_path)

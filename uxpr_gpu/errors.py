@@ -16,6 +16,14 @@ class SetupError(UxprError):
     """The command as a whole cannot go on: its arguments, files or machine are at fault."""
 
 
+class Stopped(UxprError):
+    """A signal ended the command."""
+
+    def __init__(self, signal: int, message: str) -> None:
+        super().__init__(message)
+        self.signal = signal
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt word, or else all of them."""
     choices = list(choices)

@@ -39,3 +39,8 @@ def read_text(path: Path) -> str:
         raise SetupError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
     except OSError as error:
         raise SetupError(f"{path}: {error.strerror}. Check the path.") from None
+
+
+def printable(text: object) -> str:
+    """Text in which the bytes of a file name that is not UTF-8 show as escapes."""
+    return str(text).encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -8,3 +8,11 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def free_memory_bytes() -> int:
+    """The memory that new work can count on, within any container's limit."""
+    import psutil
+    from distributed.system import memory_limit
+
+    return int(0.9 * min(psutil.virtual_memory().available, memory_limit()))

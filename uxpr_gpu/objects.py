@@ -37,11 +37,29 @@ class LabelledBag:
         return found[0]
 
     def read(self, reading: Reading) -> tuple[Scan, np.ndarray]:
-        """Return the scan and its label volume."""
+        """Return the scan and its label volume, which holds the listed objects and no others."""
         scan = read_source(self.source(reading), reading)
         if self.labels is None:
             return scan, np.zeros(scan.hu.shape, np.uint8)
-        return scan, read_labels(self.labels, scan, reading)
+        labels = read_labels(self.labels, scan, reading)
+        held = set().union(*(_values_in(plane) for plane in labels)) - {0}
+        listed = {thing.value for thing in self.objects}
+        if listed - held:
+            raise SetupError(
+                f"{self.labels}: no voxel has the value {min(listed - held)}, which the table gives "
+                "an object. Correct or remove that row."
+            )
+        if held - listed:
+            raise SetupError(
+                f"{self.labels}: the value {min(held - listed)} has no row in the table, so it could "
+                "be a device. Add a row for every labelled object."
+            )
+        return scan, labels
+
+
+def _values_in(plane: np.ndarray) -> list[int]:
+    flat = plane.reshape(-1)
+    return [int(flat[0]), *np.unique(flat[1:][flat[1:] != flat[:-1]]).tolist()]
 
 
 def read_objects(path: Path) -> list[LabelledBag]:
@@ -51,8 +69,11 @@ def read_objects(path: Path) -> list[LabelledBag]:
         scan = _existing(row, "scan", path.parent)
         bag = bags.setdefault(scan.resolve(), LabelledBag(_posix(row["scan"]), scan))
         bag.simulated |= row["origin"].lower() == "simulated"
-        if row["object"] or row["class"] or row["electrical"]:
-            _add_object(bag, row, _existing(row, "labels", path.parent))
+        describes_object = row["object"] or row["class"] or row["electrical"]
+        if describes_object or row["labels"]:
+            _set_labels(bag, row, _existing(row, "labels", path.parent))
+        if describes_object:
+            _add_object(bag, row)
     if not bags:
         raise SetupError(f"{path}: no rows below the header. Add one for each labelled object.")
     for bag in bags.values():
@@ -73,9 +94,13 @@ def _existing(row: Row, column: str, folder: Path) -> Path:
     return path
 
 
-def _add_object(bag: LabelledBag, row: Row, labels: Path) -> None:
+def _set_labels(bag: LabelledBag, row: Row, labels: Path) -> None:
     if bag.labels and not bag.labels.samefile(labels):
         raise row.error(f"{bag.name} already has the label volume {bag.labels}. Give it only one.")
+    bag.labels = labels
+
+
+def _add_object(bag: LabelledBag, row: Row) -> None:
     # Spreadsheets may add decimals. Three of them could be thousands.
     number = re.fullmatch(r"(\d+)(?:[.,]00?)?", row["object"])
     if not number or int(number[1]) == 0:
@@ -90,5 +115,4 @@ def _add_object(bag: LabelledBag, row: Row, labels: Path) -> None:
         return
     if any(other.value == thing.value for other in bag.objects):
         raise row.error(f"object {thing.value} of {bag.name} is described twice. Remove one row.")
-    bag.labels = labels
     bag.objects.append(thing)

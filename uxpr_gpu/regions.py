@@ -85,9 +85,11 @@ class Regions:
         pairs = np.unique(mine * len(other) + other.owner[order][_spread(first, counts)])
         return np.stack(np.divmod(pairs, max(len(other), 1)), axis=1)
 
-    def paint(self, values: ArrayLike, dtype: DTypeLike) -> np.ndarray:
-        """A volume with each region's value (or one value for all) in it, and 0 elsewhere."""
-        canvas = np.zeros(self.shape, dtype)
+    def paint(
+        self, values: ArrayLike, dtype: DTypeLike, onto: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Write each region's value (or one value for all) into `onto`, or a volume of zeros."""
+        canvas = np.zeros(self.shape, dtype) if onto is None else onto
         per_run = np.broadcast_to(np.asarray(values, dtype), len(self))[self.owner]
         step = max(1, 2**22 // self.shape[2])  # Bounds the memory taken by voxel indices.
         for at in range(0, len(self.start), step):

@@ -55,6 +55,17 @@ class Labelling:
 
     classes: Literal["two", "five"] = "two"
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        if self.classes == "two":
+            return ("none", "electrical")
+        return ("none", "phone", "hard drive", "laptop", "other device")
+
+    def number(self, device_class: str) -> int:
+        """The class of a device, counted as in `names`."""
+        named = self.names[1:-1]
+        return 1 + (named.index(device_class) if device_class in named else len(named))
+
 
 @dataclass(frozen=True)
 class Boosting:
@@ -91,7 +102,7 @@ class HiveCote:
     shapelet_candidates: int = 10000
     shapelets: int = 1000
     elastic_options: int = 5
-    elastic_references: int = 100
+    elastic_references: int = 40
 
     def __post_init__(self) -> None:
         _distinct(self, "members")
@@ -107,6 +118,7 @@ class Predicting:
     classifiers: tuple[Classifier, ...] = ("hive_cote",)
     threshold: float = 0.5
     folds: int = 3
+    held_out_segments: int = 3000
     others_per_electrical: float | None = None
     seed: int = 0
     xgboost: Boosting = Boosting()
@@ -116,7 +128,7 @@ class Predicting:
     def __post_init__(self) -> None:
         _distinct(self, "classifiers")
         _within(self, 0.001, 0.999, "threshold")
-        _within(self, 2, inf, "folds")
+        _within(self, 2, inf, "folds", "held_out_segments")
         _within(self, 0, 2**31 - 1, "seed")
         if self.others_per_electrical is not None:
             _within(self, 1, inf, "others_per_electrical")

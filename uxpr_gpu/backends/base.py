@@ -25,6 +25,9 @@ class Backend(Protocol):
     def download(self, volume: Volume) -> NDArray[np.uint8]:
         """Return the volume as a NumPy array."""
 
+    def wait(self) -> None:
+        """Return once the work asked for so far is done."""
+
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         """Return the volume at each scale."""
 

@@ -4,14 +4,30 @@ Those modules import the package's working parts inside `run`, which keeps `--he
 """
 
 import argparse
+import logging
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from uxpr_gpu import __version__
-from uxpr_gpu.errors import UxprError
+from uxpr_gpu.errors import Stopped, UxprError
+from uxpr_gpu.files import printable
 
-_COMMANDS = ("simulate", "check")
+_COMMANDS = ("demo", "simulate", "train", "check", "doctor", "screen", "status")
+
+
+class _ToStderr(logging.Handler):
+    """Prints above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        with suppress(OSError):  # The terminal may have gone; the run need not.
+            tqdm.write(printable(record.getMessage()), sys.stderr)
+
+
+_TO_STDERR = _ToStderr()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,11 +42,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
+    logging.getLogger("uxpr_gpu").setLevel(logging.INFO)
+    logging.getLogger("uxpr_gpu").addHandler(_TO_STDERR)
     try:
         return args.run(args)
     except (UxprError, OSError) as error:
-        print(f"uxpr: {error}", file=sys.stderr)
-        return 2
+        print(f"uxpr: {printable(error)}", file=sys.stderr)
+        return 128 + error.signal if isinstance(error, Stopped) else 2
     except KeyboardInterrupt:
         print("uxpr: interrupted.", file=sys.stderr)
         return 130

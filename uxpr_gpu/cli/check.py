@@ -2,37 +2,31 @@
 
 import argparse
 from collections import Counter
-from dataclasses import replace
-from pathlib import Path
 
-from uxpr_gpu.cli import reading as reading_options
+from uxpr_gpu.cli import options
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.scans.messages import by, printable
+from uxpr_gpu.files import printable
+from uxpr_gpu.scans.messages import by
 
 _MOST_COMMON = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", type=Path, nargs="+", metavar="INPUT", help="a scan, a folder or a list of them"
-    )
-    parser.add_argument("-c", "--config", help="a config whose `read` section applies")
+    options.add_inputs(parser)
     parser.add_argument(
         "--samples", type=int, default=5, metavar="N", help="scans to read in full (default: 5)"
     )
     parser.add_argument("--list", action="store_true", help="list every scan and ignored file")
-    reading_options.add_arguments(parser)
+    options.add_config(parser, "a config whose `read` section applies")
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.config import load_config
-    from uxpr_gpu.scans import Reading, find_scans
+    from uxpr_gpu.scans import find_scans
     from uxpr_gpu.scans.survey import survey
 
     if args.samples < 0:
         raise SetupError("--samples must not be negative.")
-    reading = load_config(args.config).read if args.config else Reading()
-    reading = replace(reading, **reading_options.overrides(args))
+    reading = options.config(args).read
     archive = find_scans(args.inputs, reading)
     found = survey(archive.sources, reading, args.samples)
 

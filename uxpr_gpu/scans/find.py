@@ -8,8 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from uxpr_gpu.errors import ScanError, SetupError
+from uxpr_gpu.files import printable
 from uxpr_gpu.scans.lists import is_list, read_list
-from uxpr_gpu.scans.messages import blaming, printable
+from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, recognise
 from uxpr_gpu.scans.scan import Archive, Ignored, Source

@@ -1,18 +1,13 @@
 """Word the faults of files for users."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from uxpr_gpu.errors import ScanError
+from uxpr_gpu.files import printable
 
 COPY_AGAIN = "Copy it again and rerun."
-
-
-def printable(text: str | Path) -> str:
-    """Spell out the bytes of a file name that are not UTF-8, so that it can be stored."""
-    return os.fspath(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def by(sizes: tuple[float, ...]) -> str:

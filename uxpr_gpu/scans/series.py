@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from uxpr_gpu.scans.messages import printable
+from uxpr_gpu.files import printable
 from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, Kind
 from uxpr_gpu.scans.scan import Ignored, Source
 

@@ -37,6 +37,9 @@ class CpuBackend:
     def download(self, volume: Volume) -> Volume:
         return volume
 
+    def wait(self) -> None:
+        """Its work is done when each call returns."""
+
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         rows = as_rows(volume)
         outputs = np.zeros((len(plan.scales), *volume.shape), np.uint8)

@@ -37,6 +37,9 @@ class CudaBackend:
     def download(self, volume: Volume) -> NDArray[np.uint8]:
         return volume.get()
 
+    def wait(self) -> None:
+        cupy.cuda.Device().synchronize()
+
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         steps = cupy.zeros((len(plan.scales), -(-volume.size // 4)), np.uint32)
         outputs = [words.view(np.uint8)[: volume.size].reshape(volume.shape) for words in steps]

@@ -1,6 +1,10 @@
 """Launch kernels. CuPy checks nothing about a raw kernel's arguments, so that is done here."""
 
 import operator
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -12,6 +16,8 @@ from uxpr_gpu.backends.kernel_sources import OPTIONS, Parameter, signature, sour
 BLOCK = 256
 WARP = 32
 
+_clocks: list[dict[str, list[float]]] = []
+
 
 @cache
 def _kernel(name: str) -> Any:
@@ -22,7 +28,27 @@ def launch(name: str, n_threads: int, /, **values: Any) -> None:
     """Run a kernel on at least `n_threads` threads. It takes the `values` that it has names for."""
     arguments = tuple(_checked(name, wanted, values[wanted.name]) for wanted in signature(name))
     if n_threads:
-        _kernel(name)((-(-n_threads // BLOCK),), (BLOCK,), arguments)
+        with _clocked(name) if _clocks else nullcontext():
+            _kernel(name)((-(-n_threads // BLOCK),), (BLOCK,), arguments)
+
+
+@contextmanager
+def clocking() -> Iterator[dict[str, list[float]]]:
+    """Collect the seconds of each launch, by kernel. It waits for the device around every one."""
+    _clocks.append(defaultdict(list))
+    try:
+        yield _clocks[-1]
+    finally:
+        _clocks.pop()
+
+
+@contextmanager
+def _clocked(name: str) -> Iterator[None]:
+    cupy.cuda.Device().synchronize()
+    start = time.perf_counter()
+    yield
+    cupy.cuda.Device().synchronize()
+    _clocks[-1][name].append(time.perf_counter() - start)
 
 
 def _checked(kernel: str, parameter: Parameter, value: Any) -> Any:

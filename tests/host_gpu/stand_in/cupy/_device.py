@@ -64,7 +64,9 @@ pool = MemoryPool()
 
 
 class Device(nullcontext):
-    id = 0
+    def __init__(self, number=0):
+        super().__init__()
+        self.id = number
 
     @property
     def mem_info(self):
@@ -74,11 +76,19 @@ class Device(nullcontext):
         pool.check_context()
 
 
-def _count_cards():
+def _cards():
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
     if not visible:
         raise CUDARuntimeError("cudaErrorNoDevice: no CUDA-capable device is detected")
-    return len(visible.split(","))
+    return visible.split(",")
+
+
+def _properties(number):
+    return {
+        "name": b"Host harness",
+        "totalGlobalMem": CARD_BYTES,
+        "uuid": _cards()[number].encode(),
+    }
 
 
 cuda = SimpleNamespace(
@@ -86,7 +96,7 @@ cuda = SimpleNamespace(
     memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
     runtime=SimpleNamespace(
         CUDARuntimeError=CUDARuntimeError,
-        getDeviceCount=_count_cards,
-        getDeviceProperties=lambda _: {"name": b"Host harness", "totalGlobalMem": CARD_BYTES},
+        getDeviceCount=lambda: len(_cards()),
+        getDeviceProperties=_properties,
     ),
 )

@@ -1,0 +1,92 @@
+"""Loaded into Dask workers, where it makes scans misbehave as their file names say.
+
+It also appends what each worker does to the file that FAULT_LOG names.
+"""
+
+import ctypes
+import errno
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+
+from uxpr_gpu.batch import station
+
+
+def note(event):
+    with open(os.environ["FAULT_LOG"], "a") as log:
+        log.write(f"{os.getpid()} {event}\n")
+
+
+def first_time(name):
+    try:
+        Path(f"{os.environ['FAULT_LOG']}.{name}").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def misbehave(name):
+    if "kill" in name or ("unlucky" in name and first_time(name)):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if "hang" in name:
+        ctypes.PyDLL(None).sleep(10**5)  # It keeps the GIL, too.
+    if "hog" in name:
+        hoard = []
+        while len(hoard) < 100:
+            hoard.append(np.ones(2**26, np.uint8))
+            time.sleep(0.02)
+    if "refused" in name:
+        raise MemoryError("Unable to allocate 1 TiB")
+    if "bug" in name:
+        raise ZeroDivisionError("planted")
+    if "spoil" in name:
+        import cupy
+
+        cupy.get_default_memory_pool().spoilt = True
+    if "slow" in name:
+        time.sleep(1)
+
+
+def wrap(name, wrapper):
+    original = getattr(station, name)
+    setattr(station, name, lambda *arguments: wrapper(original, *arguments))
+
+
+def read_source(original, source, reading):
+    note(f"read {source.name}")
+    try:
+        misbehave(source.name)
+        return original(source, reading)
+    finally:
+        note(f"done {source.name}")
+
+
+def load_model(original, path):
+    note("load")
+    if os.environ.get("FAULT") == "start" or Path(f"{os.environ['FAULT_LOG']}.broken").exists():
+        os.kill(os.getpid(), signal.SIGKILL)
+    return original(path)
+
+
+def predict_rest(original, model, features, *rest):
+    note(f"judge {len(features)}")
+    if features[:, 222].any():  # No toy bag has this level unless a test puts it there.
+        os.kill(os.getpid(), signal.SIGKILL)
+    return original(model, features, *rest)
+
+
+def write_result(original, path, *rest):
+    fault = os.environ.get("FAULT", "")
+    if fault == f"full {path.name}":
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    if fault == f"pause {path.name}":
+        os.fsync = lambda _: (note("writing"), time.sleep(10**5))
+    return original(path, *rest)
+
+
+def dask_setup(worker):
+    for wrapper in (read_source, load_model, predict_rest, write_result):
+        wrap(wrapper.__name__, wrapper)

@@ -1,0 +1,112 @@
+"""Who does what, and that it never shows in the results."""
+
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import h5py
+import numpy as np
+import pytest
+from distributed import Security
+
+import uxpr_gpu
+from tests.host_gpu import STAND_IN
+from uxpr_gpu.batch import cluster
+from uxpr_gpu.results.run import Run
+
+
+def assert_as_one_by_one(night, model):
+    run = Run.open(night.run)
+    for name, outcome in run.outcomes.items():
+        if not outcome.error:
+            alone = uxpr_gpu.screen_scan(
+                uxpr_gpu.read_scan(night.archive / name), model, device="cpu"
+            )
+            assert (outcome.score, outcome.devices) == (alone.score, alone.devices)
+            with h5py.File(run.result(name)) as file:
+                np.testing.assert_array_equal(file["rating"], alone.rating)
+                for classifier, stored in file["segments/probability"].items():
+                    np.testing.assert_array_equal(stored, 1 - alone.opinions[classifier][:, 0])
+
+
+def test_cards_sieve_and_cpu_workers_judge_in_batches(night, model):
+    for i in range(20):
+        night.add(f"bag{i}", devices=i % 3)
+    code, output = night.screen(
+        "--device", "auto", "--workers", 1, paths=[STAND_IN], CUDA_VISIBLE_DEVICES="3,4"
+    )
+    assert (code, "Using the GPU: 2 x" in output) == (0, True), output
+    loaders = [process for process, _ in night.events("load")]
+    assert len(loaders) == len(set(loaders)) == 3
+    batches = [(process, int(rows)) for process, rows in night.events("judge") if int(rows) > 5]
+    (judge,) = {process for process, _ in batches}
+    assert judge not in {process for process, _ in night.events("read")}
+    assert len(batches) <= 5
+    for row in night.rows.values():
+        with h5py.File(night.run / row["result"]) as file:
+            assert file.attrs["backend"] == "gpu"
+    assert_as_one_by_one(night, model)
+
+
+def test_bags_in_flight_follow_memory(night):
+    night.add(*(f"slow{i}" for i in range(6)))
+    for_one_bag = 1.5 * 9 * 24 * 28 * 40
+    memory_gb = (2 * cluster.WORKER_BYTES + for_one_bag) / 1e9
+    assert night.screen("--workers", 2, "--threads", 1, "--memory-gb", memory_gb)[0] == 0
+    kinds = [line.split()[1] for line in night.log.read_text().splitlines()]
+    assert [kind for kind in kinds if kind in ("read", "done")] == ["read", "done"] * 6
+
+
+@pytest.mark.parametrize(("cores", "cards"), [(16, 1), (16, 4), (64, 8), (7, 2), (16, 0), (1, 0)])
+def test_threads_add_up_to_the_cores(monkeypatch, cores, cards):
+    monkeypatch.setattr(cluster, "usable_cores", lambda: cores)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    seats = cluster.seats(cards, None, n_scans=1000, memory_bytes=2**40)
+    assert sum(seat.threads for seat in seats) == cores
+    assert [seat.card for seat in seats if seat.card] == [str(card) for card in range(cards)]
+
+
+def test_a_separately_started_cluster_with_tls(night, model, tmp_path):
+    keys = Security.temporary()
+    (tmp_path / "cert.pem").write_text(keys.tls_ca_file)
+    (tmp_path / "key.pem").write_text(keys.tls_client_key)
+    tls = {"DASK_DISTRIBUTED__COMM__TLS__CA_FILE": tmp_path / "cert.pem"}
+    for role in ("SCHEDULER", "WORKER", "CLIENT"):
+        tls[f"DASK_DISTRIBUTED__COMM__TLS__{role}__CERT"] = tmp_path / "cert.pem"
+        tls[f"DASK_DISTRIBUTED__COMM__TLS__{role}__KEY"] = tmp_path / "key.pem"
+    night.add(*(f"slow{i}" for i in range(8)), "kill")
+    contact = tmp_path / "scheduler.json"
+    common = ["--host", "127.0.0.1", "--protocol", "tls", "--scheduler-file", contact]
+    common += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+    with ExitStack() as stack:
+
+        def dask(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *common]
+            env = night.environment(
+                **tls, CUDA_VISIBLE_DEVICES="", DASK_TEMPORARY_DIRECTORY=tmp_path
+            )
+            process = stack.enter_context(
+                subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(process.terminate)
+
+        dask("scheduler", "--port", "0")
+        night.wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
+        address = json.loads(contact.read_text())["address"]
+        dask("worker", "--nworkers", "2", "--nthreads", "2")
+
+        code, output = night.screen("--scheduler", address, **tls)
+        assert (code, list(night.errors)) == (3, ["kill"]), output
+        assert len({process for process, _ in night.events("read")}) >= 2
+        assert_as_one_by_one(night, model)
+
+        shutil.rmtree(night.run)
+        code, output = night.screen("--scheduler", address, "--device", "gpu", "--wait-s", 2, **tls)
+        assert (code, "No worker with a usable GPU" in output) == (2, True), output
+        code, output = night.screen(
+            "--scheduler", address, DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT="1s"
+        )
+        assert (code, "TLS" in output) == (2, True), output

@@ -1,0 +1,124 @@
+import os
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from uxpr_gpu.classifiers import committee
+from uxpr_gpu.classifiers.members import fit_member
+from uxpr_gpu.classifiers.storage import dump_member, load_member
+from uxpr_gpu.classifiers.table import Table
+from uxpr_gpu.classifiers.vote import combine, member_names, weigh
+from uxpr_gpu.settings import Boosting, Forests, HiveCote, Predicting
+from uxpr_gpu.training.metrics import scores
+
+EVERYTHING = Predicting(
+    classifiers=("nearest_neighbour", "hesca", "hive_cote"),
+    xgboost=Boosting(rounds=20),
+    forests=Forests(10, 5),
+    hive_cote=HiveCote(HiveCote().members, 8, 6, 3, 60, 10, 2, 12),
+)
+
+
+def histograms(n, seed):
+    """Classes 0, 1 and 3 of five, which differ in where their peak lies and in its shape."""
+    rng, level = np.random.default_rng(seed), np.arange(256)
+    target = np.resize([0, 0, 1, 3], n)
+    centre, width = rng.normal(50 + 45 * target, 3), 25 - 7 * target
+    counts = rng.poisson(500 * np.exp(-(((level - centre[:, None]) / width[:, None]) ** 2)))
+    return Table(counts.astype(float), target, np.arange(n) // 6)
+
+
+@pytest.mark.parametrize("name", member_names(EVERYTHING))
+def test_member_learns_is_stored_and_ignores_batching(name):
+    member, new = fit_member(name, histograms(60, 0), 5, EVERYTHING, gpu=False), histograms(16, 1)
+    found = member.probabilities(new.features)
+    assert np.mean(found.argmax(axis=1) == new.target) >= 0.8
+    np.testing.assert_allclose(found.sum(axis=1), 1)
+    assert not found[:, [2, 4]].any()
+
+    loaded = load_member(dump_member(member))
+    pieces = [loaded.probabilities(piece) for piece in np.split(new.features, [0, 1, 6])]
+    np.testing.assert_array_equal(np.concatenate(pieces), found)
+    again = fit_member(name, histograms(60, 0), 5, EVERYTHING, gpu=False)
+    assert dump_member(again) == dump_member(member)
+
+
+def test_a_member_shown_one_class_answers_with_it():
+    table = histograms(24, 0)
+    member = fit_member("rise", table[table.target == 0], 2, EVERYTHING, gpu=False)
+    assert member.probabilities(table.features[:2]).tolist() == [[1, 0], [1, 0]]
+
+
+def test_leaving_out_other_segments_does_not_inflate_probabilities():
+    table = Table(np.ones((400, 256)), (np.arange(400) < 40).astype(int), np.arange(400))
+    settings = replace(EVERYTHING, others_per_electrical=1)
+    member = fit_member("time_series_forest", table, 2, settings, gpu=False)
+    assert member.probabilities(table.features[:1])[0, 1] == pytest.approx(0.1)
+
+
+def test_votes_are_weighed_by_accuracy_to_the_fourth():
+    settings = Predicting(("xgboost", "hive_cote"), hive_cote=HiveCote(("rise", "boss")))
+    right, half = np.array([[0.9, 0.1], [0.2, 0.8]]), np.array([[0.6, 0.4], [0.6, 0.4]])
+    opinions = {"xgboost": half, "rise": right, "boss": half}
+    weights = weigh(opinions, np.array([0, 1]), settings)
+    assert weights == {"xgboost": 1 / 16, "rise": 1, "boss": 1 / 16, "hive_cote": 1, "vote": 1}
+    hive_cote = (16 * right + half) / 17
+    np.testing.assert_allclose(
+        combine(opinions, weights, settings)["vote"], (16 * hive_cote + half) / 17
+    )
+
+
+def test_weights_come_from_bags_that_were_held_out():
+    """A bag's segments are near copies with one random label: only a leak could predict them."""
+    rng, bag = np.random.default_rng(0), np.repeat(np.arange(200), 5)
+    features = 100 * rng.random((200, 8))[bag] + rng.random((1000, 8))
+    table = Table(features, rng.integers(0, 2, 200)[bag], bag)
+    fitted, _ = committee.fit_committee(table, 2, Predicting(("nearest_neighbour",)), False, 1)
+    assert 0.4 < fitted.weights["nearest_neighbour"] ** 0.25 < 0.6
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_metrics_equal_scikit_learns(n_classes):
+    rng = np.random.default_rng(n_classes)
+    target, counts = rng.integers(0, n_classes, 300), rng.integers(1, 6, (300, n_classes))
+    probabilities = counts / counts.sum(axis=1, keepdims=True)
+    predicted = probabilities.argmax(axis=1)
+    assert scores(target, probabilities) == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(target, predicted),
+            "errors": metrics.zero_one_loss(target, predicted, normalize=False),
+            "auroc": metrics.roc_auc_score(target > 0, 1 - probabilities[:, 0]),
+            "nll": metrics.log_loss(target, probabilities),
+            "sensitivity": metrics.recall_score(target > 0, predicted > 0),
+            "specificity": metrics.recall_score(target == 0, predicted == 0),
+        }
+    )
+
+
+class Calls:
+    def __init__(self, *call):
+        self.call = call
+
+    def __reduce__(self):
+        return self.call
+
+
+def test_a_pickle_can_call_nothing_else(tmp_path):
+    from uxpr_gpu.classifiers import storage
+
+    made = str(tmp_path / "made")
+    attempts = [
+        pickle.dumps(Calls(os.mkdir, (made,))),
+        pickle.dumps(Calls(np.save, (made, 1))),
+        pickle.dumps(Calls(storage._named, ("os", "mkdir"))),
+        pickle.dumps(np.zeros(1, object)),
+        b"\x80\x04csklearn.tree._classes\nnp.save\n.",
+        b"\x80\x04cuxpr_gpu.classifiers.storage\n_array.__globals__\n.",
+    ]
+    for attempt in attempts:
+        with pytest.raises(pickle.UnpicklingError, match="no classifier needs"):
+            load_member(attempt)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,130 @@
+import json
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+import uxpr_gpu
+from tests.toys import SLOTS, SPACING_MM, toy_bag
+from tests.voxels.definition import textured
+from uxpr_gpu.backends.choose import make_backend
+from uxpr_gpu.extract import extract
+from uxpr_gpu.pipeline import Timings, find_segments
+from uxpr_gpu.repack import repack
+from uxpr_gpu.results.hdf5 import open_file, read_devices, read_segments, write_result
+from uxpr_gpu.settings import Settings, Unpacking
+from uxpr_gpu.unpack import to_levels
+
+cpu = make_backend("cpu")
+
+
+def screened(hu, model):
+    scan = uxpr_gpu.Scan.from_array(np.asarray(hu).astype(np.int16), SPACING_MM)
+    return uxpr_gpu.screen_scan(scan, model, device="cpu")
+
+
+@pytest.mark.parametrize("devices", [0, 1, 2])
+def test_devices_are_counted_and_placed(model, devices):
+    scan, labels = toy_bag(100, devices)
+    result = uxpr_gpu.screen_scan(scan, model)
+    assert len(result.devices) == devices
+    assert result.flagged == (devices > 0) == (result.score > 0.5)
+    found = [set(labels[result.device_labels == d.number].tolist()) for d in result.devices]
+    assert sorted(found, key=min) == [{i + 1} for i in range(devices)]
+    for device in result.devices:
+        inside = result.device_labels == device.number
+        where = np.argwhere(inside)
+        assert device.box_voxels == [where.min(0).tolist(), (where.max(0) + 1).tolist()]
+        np.testing.assert_allclose(device.box_mm, 4 * (np.array(device.box_voxels)[:, ::-1] - 0.5))
+        assert device.volume_mm3 == pytest.approx(64 * inside.sum())
+    assert result.trained_on == "24 simulated bags"
+
+
+def test_kernels_give_the_result_of_the_cpu(model, host_cupy):
+    scan, _ = toy_bag(101, 2)
+    on_gpu, on_cpu = (uxpr_gpu.screen_scan(scan, model, device=d) for d in ("gpu", "cpu"))
+    assert host_cupy.tally["launches"] > 0
+    assert on_gpu.segments == on_cpu.segments
+    assert on_gpu.devices == on_cpu.devices
+    np.testing.assert_array_equal(on_gpu.rating, on_cpu.rating)
+
+
+@given(seed=st.integers(0, 10**6))
+def test_repack_is_the_papers_vote(seed):
+    rng, shape = np.random.default_rng(seed), (4, 9, 12)
+    volumes = [textured(shape, seed + k) for k in range(4)]
+    channels = [cpu.label((v > np.median(v)).view(np.uint8)) for v in volumes]
+    segments = extract(cpu, volumes[0], channels, np.eye(4))
+    electrical = rng.random(len(segments))
+    found = repack(cpu, segments, np.column_stack((1 - electrical, electrical)), Settings())
+
+    painted = [
+        c.paint(p, float) for c, p in zip(channels, segments.by_channel(electrical), strict=True)
+    ]
+    np.testing.assert_array_equal(found.rating, np.minimum(sum(p > 0.5 for p in painted), 2))
+    expected, count = ndimage.label(found.rating == 2)
+    assert len(found.devices) == count
+    for device in found.devices:
+        inside = found.device_labels == device.number
+        np.testing.assert_array_equal(inside, expected == expected[inside][0])
+        voters = [p for channel in painted for p in np.unique(channel[inside]) if p > 0.5]
+        assert device.probability == pytest.approx(np.mean(voters))
+    probabilities = [device.probability for device in found.devices]
+    assert probabilities == sorted(probabilities, reverse=True)
+    assert found.score == probabilities[0] if count else found.score <= 0.5
+
+
+def test_the_same_bag_at_two_voxel_sizes_gives_the_same_features():
+    scan, settings = toy_bag(5, 2)[0], Unpacking()
+    fine_hu = np.kron(scan.hu, np.ones((2, 2, 2), np.int16))
+    coarse, fine = (
+        find_segments(cpu, to_levels(s.hu, settings), s.affine, settings, Timings())
+        for s in (scan, uxpr_gpu.Scan.from_array(fine_hu, (2.0, 2.0, 2.0)))
+    )
+    assert len(coarse) >= 2 * len(SLOTS)
+    np.testing.assert_allclose(coarse.features(1.2), fine.features(1.2))
+
+
+def test_a_bag_without_segments_is_a_result(model, tmp_path):
+    hu = np.full((20, 20, 20), -1000)
+    hu[5:8, 5:8, 5:8] = 0
+    result = screened(hu, model)
+    assert (len(result.segments), result.devices, result.score) == (0, [], 0)
+    write_result(tmp_path / "r.h5", result, {})
+    with open_file(tmp_path / "r.h5") as file:
+        assert not file["rating"][()].any()
+        assert read_segments(file) == result.segments
+
+
+@pytest.mark.parametrize("kind", ["air", "water", "noisy air", "air with specks", "saturated"])
+def test_a_blank_scan_is_a_failure(model, kind):
+    noise = np.random.default_rng(0).normal(0, 40, (20, 20, 20))
+    hu = {
+        "air": 0 * noise - 1000,
+        "water": 0 * noise,
+        "noisy air": noise - 1000,
+        "air with specks": np.where(noise > 100, 2000, -1000),
+        "saturated": noise + 9000,
+    }[kind]
+    with pytest.raises(uxpr_gpu.ScanError, match="blank"):
+        screened(hu, model)
+
+
+def test_a_result_opens_whole_in_plain_h5py(model, tmp_path):
+    scan, _ = toy_bag(102, 2)
+    result = screened(np.pad(scan.hu, ((0, 3), (20, 1), (0, 0)), constant_values=-1000), model)
+    write_result(tmp_path / "r.h5", result, {"scan": "x"})
+    with h5py.File(tmp_path / "r.h5") as file:
+        np.testing.assert_array_equal(file["rating"], result.rating)
+        np.testing.assert_array_equal(file["device_labels"], result.device_labels)
+        assert set(np.unique(file["rating"])) == {0, 1, 2}
+        assert read_devices(file) == result.devices
+        assert read_segments(file) == result.segments
+        assert {"xgboost", "hive_cote", "vote"} <= set(file["segments/probability"])
+        assert "unpack" in json.loads(file.attrs["timings_s"])
+        filters = set()
+        file.visititems(lambda _, item: filters.add(getattr(item, "compression", None)))
+        assert filters == {None, "gzip"}

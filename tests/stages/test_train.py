@@ -1,0 +1,123 @@
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+
+import uxpr_gpu
+from tests.toys import toy_bag, write_labelled
+from uxpr_gpu import objects
+from uxpr_gpu.cli import main
+from uxpr_gpu.scans.nifti import write_nifti
+
+
+def train(*arguments):
+    return main(["train", *map(str, arguments), "--device", "cpu"])
+
+
+def edited(model_path, path, change):
+    with zipfile.ZipFile(model_path) as archive:
+        contents = {name: archive.read(name) for name in archive.namelist()}
+    description = json.loads(contents["model.json"])
+    change(description, contents)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in (contents | {"model.json": json.dumps(description)}).items():
+            archive.writestr(name, data)
+    return path
+
+
+def test_a_model_says_where_it_came_from(model, toy_table):
+    assert "24 simulated bags" in model.notice
+    assert {bag.table for bag in model.bags} == {str(toy_table)}
+    assert sum(bag.devices for bag in model.bags) == 24
+    assert model.table.target.sum() >= 48  # A device is a segment in each of two channels.
+
+
+def test_training_again_reads_no_scan_and_gives_the_same_file(model_path, toy_table, monkeypatch):
+    monkeypatch.setattr(objects, "read_source", None)
+    assert train(toy_table, "-o", model_path.with_name("again.uxpr"), "-c", "ci") == 0
+    assert model_path.with_name("again.uxpr").read_bytes() == model_path.read_bytes()
+
+
+def test_the_cache_notices_changed_labels(tmp_path):
+    table = write_labelled(tmp_path, range(6))
+    assert train(table, "-o", tmp_path / "a", "-c", "ci") == 0
+    labels = toy_bag(1, 1)[1]
+    swapped = np.array([0, 2, 1, 3, 4], np.uint8)[labels]
+    write_nifti(tmp_path / "labels/1.nii", swapped, toy_bag(1, 1)[0].affine)
+    assert train(table, "-o", tmp_path / "b", "-c", "ci") == 0
+    a, b = (uxpr_gpu.load_model(tmp_path / name).table for name in "ab")
+    assert set(a.bag[a.target != b.target]) == {1}
+
+
+def test_a_model_is_extended_without_its_scans(tmp_path, capsys):
+    assert train(write_labelled(tmp_path / "old", range(6)), "-o", tmp_path / "a", "-c", "ci") == 0
+    shutil.rmtree(tmp_path / "old")
+    new = write_labelled(tmp_path / "new", range(5, 9), origin="")
+    assert train(new, "-o", tmp_path / "b", "--extend", tmp_path / "a") == 0
+    assert "scans/5.nii is the same scan as scans/5.nii" in capsys.readouterr().err
+    a, b = (uxpr_gpu.load_model(tmp_path / name) for name in "ab")
+    assert (b.origin, b.settings) == ("4 labelled bags and 5 simulated bags", a.settings)
+    np.testing.assert_array_equal(b.table.features[: len(a.table)], a.table.features)
+
+    (tmp_path / "other.yaml").write_text("unpack: {level_hu: 8}")
+    assert (
+        train("-o", tmp_path / "c", "--extend", tmp_path / "a", "-c", tmp_path / "other.yaml") == 2
+    )
+
+
+def test_five_classes_name_the_device(toy_table, tmp_path):
+    (tmp_path / "five.yaml").write_text("base: ci\nlabels: {classes: five}")
+    assert train(toy_table, "-o", tmp_path / "m", "-c", tmp_path / "five.yaml") == 0
+    five = uxpr_gpu.load_model(tmp_path / "m")
+    assert set(five.table.target) == {0, 1, 3}
+    (device,) = uxpr_gpu.screen_scan(toy_bag(50, 1)[0], five).devices
+    assert device.kind in ("phone", "laptop")
+
+
+def test_other_library_versions_refit_from_the_table(model, model_path, tmp_path, caplog):
+    def age(description, contents):
+        description["libraries"]["aeon"] = "0.1"
+        contents["rise.pickle"] = b"unreadable now"
+
+    refitted = uxpr_gpu.load_model(edited(model_path, tmp_path / "old.uxpr", age))
+    assert "fitted again" in caplog.text
+    scan, _ = toy_bag(60, 2)
+    assert uxpr_gpu.screen_scan(scan, refitted).devices == uxpr_gpu.screen_scan(scan, model).devices
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda description, _: description.update(uxpr_model=99), "Upgrade"),
+        (lambda _, contents: contents.pop("table.npz"), "not a usable model"),
+        (lambda _, contents: contents.update({"rise.pickle": b"cos\ngetcwd\n)R."}), "os.getcwd"),
+    ],
+)
+def test_a_bad_model_is_refused_by_name(model_path, tmp_path, change, message):
+    with pytest.raises(uxpr_gpu.SetupError, match=f"bad.uxpr.*{message}"):
+        uxpr_gpu.load_model(edited(model_path, tmp_path / "bad.uxpr", change))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (",yes,", ",no,", "no object is electrical"),
+        ("labels/1.nii,1,", "labels/1.nii,9,", "no voxel has the value 9"),
+        ("scans/1.nii,labels/1.nii,1,phone,yes,simulated", "", "the value 1 has no row"),
+        ("scans/2.nii", "scans/7.nii", "does not exist"),
+    ],
+)
+def test_unusable_labels_are_named(tmp_path, capsys, old, new, message):
+    table = write_labelled(tmp_path, range(3))
+    table.write_text(table.read_text().replace(old, new))
+    assert train(table, "-o", tmp_path / "m", "-c", "ci") == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "m").exists()
+
+
+def test_only_a_model_is_overwritten(toy_table):
+    before = toy_table.read_bytes()
+    assert train(toy_table, "-o", toy_table, "-c", "ci") == 2
+    assert toy_table.read_bytes() == before

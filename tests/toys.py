@@ -1,0 +1,77 @@
+"""Tiny bags whose contents are known exactly, and the command line to run on them."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from uxpr_gpu.scans import Scan
+from uxpr_gpu.scans.nifti import write_nifti
+
+ROOT = Path(__file__).parents[1]
+SPACING_MM = (4.0, 4.0, 4.0)
+SLOTS = [(2, 3, 3), (13, 16, 4), (3, 15, 27), (13, 3, 26)]
+OUTER, CORE = (8, 8, 9), (5, 5, 5)
+
+
+def toy_bag(seed, devices):
+    """Four boxes, each with a denser core. The first `devices` of them are far denser."""
+    rng = np.random.default_rng(seed)
+    hu, labels = rng.normal(-1000, 6, (24, 28, 40)), np.zeros((24, 28, 40), np.uint8)
+    for i, corner in enumerate(SLOTS):
+        outer = tuple(slice(a, a + n) for a, n in zip(corner, OUTER, strict=True))
+        core = tuple(slice(a + 1, a + 1 + n) for a, n in zip(corner, CORE, strict=True))
+        hu[outer] += rng.normal(2200 if i < devices else 800, 8)
+        hu[core] += rng.normal(1400 if i < devices else 300, 8)
+        labels[outer] = i + 1
+    return Scan.from_array(hu.round().astype(np.int16), SPACING_MM), labels
+
+
+def write_scan(path, seed, devices):
+    scan, _ = toy_bag(seed, devices)
+    write_nifti(path, scan.hu, scan.affine)
+
+
+def write_labelled(folder, seeds, origin="simulated"):
+    """Bag `seed` holds `seed % 3` devices."""
+    rows = [("scan", "labels", "object", "class", "electrical", "origin")]
+    for seed in seeds:
+        scan, labels = toy_bag(seed, seed % 3)
+        names = f"scans/{seed}.nii", f"labels/{seed}.nii"
+        write_nifti(folder / names[0], scan.hu, scan.affine)
+        write_nifti(folder / names[1], labels, scan.affine)
+        for i in range(len(SLOTS)):
+            kind = (("phone", "laptop")[i], "yes") if i < seed % 3 else ("box", "no")
+            rows.append((*names, i + 1, *kind, origin))
+    with (folder / "objects.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return folder / "objects.csv"
+
+
+def environment(*paths, **variables):
+    path = os.pathsep.join(map(str, (*paths, ROOT)))
+    return os.environ | {"PYTHONPATH": path} | {k: str(v) for k, v in variables.items()}
+
+
+def start_uxpr(*arguments, env=None, **options):
+    command = [sys.executable, "-m", "uxpr_gpu", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, env=env or environment(), **pipes | options)
+
+
+def uxpr(*arguments, **options):
+    """Run the command in a process of its own, and return its exit code and output."""
+    with start_uxpr(*arguments, **options) as process:
+        try:
+            output, _ = process.communicate(timeout=600)
+        finally:
+            process.kill()
+    return process.returncode, output
+
+
+def rows_of(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))

@@ -1,0 +1,1 @@
+"""Screen an archive with Dask, and account for every scan."""

@@ -1,0 +1,123 @@
+"""Start a Dask cluster on this machine, or join one."""
+
+import asyncio
+import logging
+import multiprocessing
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import dask
+from distributed import Client, Nanny, Scheduler, Security
+from distributed.core import Status
+
+from uxpr_gpu.backends.choose import Choice, Device, choose
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.machine import usable_cores
+
+#: What a worker takes before it holds any scan.
+WORKER_BYTES = 2**29
+
+_LOOPBACK = "127.0.0.1"
+_LOCAL_SETTINGS = {
+    # Workers hold no data that could be spilled, and a paused one would only miss its deadline.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    # Dask's own value has the allocator return every array to the system, and fault it in again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
+
+
+class Seat(NamedTuple):
+    """A worker to be started."""
+
+    threads: int  # tasks at once
+    card: str  # its CUDA_VISIBLE_DEVICES
+
+
+def choose_apart(device: Device) -> Choice:
+    """`choose` in another process, so that this one holds no memory on the first card."""
+    if device == "cpu" or not find_spec("cupy"):
+        return choose(device)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(choose, device).result()
+
+
+def seats(cards: int, workers: int | None, n_scans: int, memory_bytes: int) -> list[Seat]:
+    """One worker per card and `workers` on the CPU, whose threads add up to the cores.
+
+    A card's worker has threads for reading and writing, which take about two thirds of the CPU's
+    time. Without cards, each worker sieves with an equal share of the cores.
+    """
+    cores = usable_cores()
+    most = max(1, min(n_scans, memory_bytes // (2 * WORKER_BYTES)))
+    workers = workers or min(max(1, cores // 3) if cards else cores, most)
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",") if visible else [str(card) for card in range(cards)]
+    on_cards = [Seat(max(2, (cores - workers + i) // cards), names[i]) for i in range(cards)]
+    return on_cards + [Seat(1, "")] * workers
+
+
+@asynccontextmanager
+async def started(plan: list[Seat], memory_bytes: int) -> AsyncIterator[Client]:
+    """A cluster on the loopback interface. Its throwaway keys keep other users of the machine out."""
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    security = Security.temporary()
+    shared = {"host": _LOOPBACK, "protocol": "tls", "security": security, "dashboard": False}
+    shared["dashboard_address"] = f"{_LOOPBACK}:0"
+    async with AsyncExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="uxpr-"))
+        stack.enter_context(dask.config.set({**_LOCAL_SETTINGS, "temporary-directory": scratch}))
+        scheduler = await stack.enter_async_context(Scheduler(port=0, **shared))
+        nannies = [
+            Nanny(
+                scheduler.address,
+                nthreads=seat.threads,
+                memory_limit=memory_bytes,
+                env={"CUDA_VISIBLE_DEVICES": seat.card, "NUMBA_NUM_THREADS": "1"},
+                silence_logs=logging.CRITICAL,
+                **shared,
+            )
+            for seat in plan
+        ]
+        stack.push_async_callback(_dismiss, nannies)
+        await asyncio.gather(*nannies)
+        yield await stack.enter_async_context(_client(scheduler.address, security))
+
+
+async def _dismiss(nannies: list[Nanny]) -> None:
+    """Kill the workers: they hold nothing worth waiting for, and may be deep in a task."""
+    for nanny in nannies:
+        nanny.status = Status.closing_gracefully  # Or it would start another.
+        if nanny.process and nanny.process.process:
+            with suppress(ValueError, RuntimeError):  # It has ended already.
+                await nanny.process.process.kill()
+                await nanny.process.process.join(5)
+    await asyncio.gather(*(nanny.close(timeout=1) for nanny in nannies), return_exceptions=True)
+
+
+@asynccontextmanager
+async def joined(address: str) -> AsyncIterator[Client]:
+    """Dask's configuration supplies the TLS settings."""
+    try:
+        client = await _client(address, Security())
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise SetupError(
+            f"{address}: cannot join this scheduler ({error}). Check the address and TLS settings."
+        ) from None
+    async with client:
+        yield client
+
+
+def _client(address: str, security: Security) -> Client:
+    return Client(address, security=security, asynchronous=True, set_as_default=False)

@@ -1,0 +1,278 @@
+"""The workers of a cluster as the command sees them: who is ready, and who has room for what.
+
+Each task is sent to one named worker, and only when that has a free thread. So when a worker is
+lost it is known exactly which tasks it held, and Dask retries nothing behind our back.
+"""
+
+import asyncio
+import bisect
+import itertools
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from distributed import Client
+
+from uxpr_gpu import __version__
+from uxpr_gpu.backends.choose import Device
+from uxpr_gpu.batch import station
+from uxpr_gpu.batch.cluster import WORKER_BYTES
+from uxpr_gpu.batch.station import Description, Trouble
+from uxpr_gpu.errors import SetupError
+
+_LOOK_EVERY_S = 0.25
+_SET_UP_S = 1200  # The first time, Numba compiles for minutes.
+_FAILED_STARTS = 3  # in a row, per worker
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout_s: float = 900  # for one stage of one scan
+    wait_s: float = 60  # for a worker, when there is none
+    memory_bytes: int | None = None  # on each machine
+    threads: int | None = None  # of each CPU worker
+
+
+@dataclass(eq=False)
+class Claim:
+    """A task's request for a worker. Lower ranks go first."""
+
+    rank: int
+    voxel_work: bool
+    alone: bool = False  # on its worker
+    need_bytes: float | None = 0  # None for an equal share of the machine's memory
+    worker: "asyncio.Future[Worker]" = field(default_factory=asyncio.Future)
+
+
+@dataclass(eq=False)
+class Worker:
+    address: str
+    slots: int
+    token: str = field(default_factory=lambda: uuid4().hex)
+    lost: asyncio.Future[str] = field(default_factory=asyncio.Future)  # gives the cause
+    machine: Description | None = None
+    card: bytes | None = None
+    ready: bool = False
+    claims: list[Claim] = field(default_factory=list)
+
+
+class Pool:
+    def __init__(
+        self, client: Client, folder: Path, digest: str, device: Device, limits: Limits
+    ) -> None:
+        self.client, self.folder, self.digest = client, folder, digest
+        self.device, self.limits = device, limits
+        self.workers: dict[str, Worker] = {}
+        self.opened = asyncio.Event()  # once a worker is ready
+        self._waiting: list[Claim] = []
+        self._memory: dict[str, int] = {}  # by machine, as it was before any scan was read
+        self._refusals: list[str] = []  # since a worker was last ready
+        self._keys = zip(itertools.repeat(f"uxpr-{uuid4().hex}"), itertools.count())
+        self._chores: set[asyncio.Task[None]] = set()
+
+    @property
+    def living(self) -> list[Worker]:
+        return [worker for worker in self.workers.values() if not worker.lost.done()]
+
+    def able(self, voxel_work: bool) -> list[Worker]:
+        """Once there has been a card, voxel work waits for one: the CPU would take all night."""
+        if self.device != "gpu":
+            return self.living
+        on_cpu = [worker for worker in self.living if worker.card is None]
+        on_cards = [worker for worker in self.living if worker.card is not None]
+        return on_cards if voxel_work else on_cpu or on_cards
+
+    def slots(self, voxel_work: bool) -> int:
+        return sum(worker.slots for worker in self.able(voxel_work))
+
+    async def watch(self) -> None:
+        """Follow workers as they come and go. It ends only by raising, when the run cannot go on."""
+        staffed = time.monotonic()
+        try:
+            while True:
+                await self._look()
+                if self.able(voxel_work=True) and len(self._refusals) < self._most_refusals:
+                    staffed = time.monotonic()
+                elif self._hopeless or time.monotonic() - staffed > self.limits.wait_s:
+                    kind = "worker with a usable GPU" if self.device == "gpu" else "worker"
+                    last = (
+                        f" The last could not start: {self._refusals[-1]}" if self._refusals else ""
+                    )
+                    raise SetupError(f"No {kind} is left.{last}")
+                await asyncio.sleep(_LOOK_EVERY_S)
+        finally:
+            for chore in self._chores:
+                chore.cancel()
+
+    @property
+    def _most_refusals(self) -> int:
+        return _FAILED_STARTS * max(1, len(self.workers))
+
+    @property
+    def _hopeless(self) -> bool:
+        return len(self._refusals) >= self._most_refusals and not any(w.ready for w in self.living)
+
+    async def _look(self) -> None:
+        try:
+            present = await asyncio.wait_for(self.client.nthreads(), self.limits.wait_s)
+        except Exception as error:
+            raise SetupError(f"The scheduler has gone ({type(error).__name__}).") from None
+        for address in self.workers.keys() - present.keys():
+            self._lose(self.workers.pop(address), "its worker died, perhaps for lack of memory")
+        for address in present.keys() - self.workers.keys():
+            self.workers[address] = worker = Worker(address, present[address])
+            self._start_chore(self._enrol(worker))
+
+    def _start_chore(self, chore: Any) -> None:
+        task = asyncio.create_task(chore)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+
+    async def _enrol(self, worker: Worker) -> None:
+        answer = await self._send(worker, partial(station.describe, self.device), _SET_UP_S)
+        if isinstance(answer, Description):
+            answer = await self._set_up(worker, answer)
+        if isinstance(answer, Trouble):
+            log.warning(f"Worker {worker.address} could not start: {answer.message}")
+            # One that is alive and says why will say so again, so it counts in full.
+            self._refusals += [answer.message] * (1 if worker.lost.done() else _FAILED_STARTS)
+            self._lose(worker, answer.message)
+            return
+        log.info(f"Worker {worker.address} is ready: {answer}.")
+        worker.ready = True
+        self._refusals.clear()
+        self.opened.set()
+        self._grant()
+
+    async def _set_up(self, worker: Worker, machine: Description) -> Any:
+        if machine.version != __version__:
+            return Trouble("worker", f"it has uxpr {machine.version}. Install {__version__}.")
+        worker.machine = machine
+        self._memory.setdefault(machine.host, self.limits.memory_bytes or machine.free_bytes)
+        taken = {other.card for other in self.living}
+        card = next((i for i, name in enumerate(machine.cards) if name not in taken), None)
+        if card is not None:
+            worker.card, self.device = machine.cards[card], "gpu"
+        task = partial(station.set_up, worker.token, self.folder, self.digest, card)
+        return await self._send(worker, task, _SET_UP_S)
+
+    def _lose(self, worker: Worker, cause: str) -> None:
+        if not worker.lost.done():
+            worker.lost.set_result(cause)
+
+    def _replace(self, worker: Worker, cause: str) -> None:
+        """A running task cannot be interrupted, so its worker has to go."""
+        if not worker.lost.done():
+            self._lose(worker, cause)
+            self._start_chore(self._restart(worker))
+
+    async def _restart(self, worker: Worker) -> None:
+        with suppress(Exception):  # Without a nanny it cannot be restarted, and stays unused.
+            await self.client.restart_workers([worker.address], timeout=10, raise_for_error=False)
+            if self.workers.get(worker.address) is worker:  # Its successor may have its address.
+                del self.workers[worker.address]
+
+    @asynccontextmanager
+    async def claimed(self, claim: Claim) -> AsyncIterator[Worker]:
+        bisect.insort(self._waiting, claim, key=lambda waiting: waiting.rank)
+        self._grant()
+        worker = await claim.worker
+        try:
+            yield worker
+        finally:
+            worker.claims.remove(claim)
+            # Not at once: the same scan's next stage should be in the queue by then.
+            asyncio.get_running_loop().call_soon(self._grant)
+
+    def _grant(self) -> None:
+        """Serve claims in order. One that must wait holds up its kind, or it could wait forever."""
+        if any(worker.machine is None for worker in self.living) and self.device == "auto":
+            return  # It may turn out to have a card.
+        stuck = set()
+        for claim in list(self._waiting):
+            if claim.worker.cancelled() or claim.voxel_work in stuck:
+                continue
+            fit = [worker for worker in self.able(claim.voxel_work) if self._fits(claim, worker)]
+            if not fit:
+                stuck.add(claim.voxel_work)
+                continue
+            worker = min(fit, key=lambda worker: len(worker.claims) / worker.slots)
+            claim.need_bytes = self._need(claim, worker)
+            worker.claims.append(claim)
+            self._waiting.remove(claim)
+            claim.worker.set_result(worker)
+
+    def _beside(self, worker: Worker) -> list[Worker]:
+        """The workers of the same machine, itself among them."""
+        host = worker.machine and worker.machine.host
+        return [w for w in self.workers.values() if w.machine and w.machine.host == host] or [
+            worker
+        ]
+
+    def _budget(self, worker: Worker) -> int:
+        assert worker.machine
+        return max(1, self._memory[worker.machine.host] - WORKER_BYTES * len(self._beside(worker)))
+
+    def _need(self, claim: Claim, worker: Worker) -> float:
+        if claim.need_bytes is not None:
+            return min(claim.need_bytes, self._budget(worker))
+        return self._budget(worker) // sum(other.slots for other in self._beside(worker))
+
+    def _fits(self, claim: Claim, worker: Worker) -> bool:
+        if not worker.ready or len(worker.claims) >= worker.slots:
+            return False
+        if worker.claims and (claim.alone or worker.claims[0].alone):
+            return False
+        held = sum(c.need_bytes or 0 for other in self._beside(worker) for c in other.claims)
+        need = self._need(claim, worker)
+        return not need or held + need <= self._budget(worker)
+
+    async def perform(
+        self, worker: Worker, task: Callable[..., Any], *arguments: Any, scans: int = 1
+    ) -> Any:
+        """Run a method of `Station` on a claimed worker. Returns its answer, or `Trouble`."""
+        assert worker.machine
+        share = worker.machine.cores // sum(other.slots for other in self._beside(worker))
+        threads = self.limits.threads or max(1, share)
+        call = partial(station.perform, worker.token, self.folder, task, threads, *arguments)
+        answer = await self._send(worker, call, scans * self.limits.timeout_s)
+        if isinstance(answer, Trouble) and answer.of == "worker":
+            self._replace(worker, answer.message)
+        return answer
+
+    async def _send(self, worker: Worker, call: Callable[[], Any], timeout_s: float) -> Any:
+        future = self.client.submit(
+            call, key=next(self._keys), workers=[worker.address], pure=False
+        )
+        answer = asyncio.create_task(_answer(future))
+        try:
+            either: list[asyncio.Future[Any]] = [answer, worker.lost]
+            await asyncio.wait(either, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
+            if answer.done():
+                return answer.result()
+            self._replace(worker, f"it took over {timeout_s:g} s (see --timeout-s)")
+            return Trouble("worker", worker.lost.result())
+        finally:
+            answer.cancel()
+            future.release()
+
+    async def close(self) -> None:
+        """Let the workers of a shared cluster drop the model."""
+        with suppress(Exception):
+            farewell = self.client.run(station.tear_down, self.folder, on_error="ignore")
+            await asyncio.wait_for(farewell, 2)
+
+
+async def _answer(future: Any) -> Any:
+    try:
+        return await future
+    except Exception as error:  # Dask could not deliver the task or its answer.
+        return Trouble("worker", f"its worker failed ({type(error).__name__}: {error})")

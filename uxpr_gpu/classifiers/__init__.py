@@ -1,0 +1,1 @@
+"""The classifiers, behind one interface, and the vote that combines them."""

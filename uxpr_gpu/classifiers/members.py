@@ -1,0 +1,106 @@
+"""The single classifiers, each fitted to a table and asked for probabilities in the same way."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from uxpr_gpu.classifiers.table import Features, Probabilities, Table
+from uxpr_gpu.settings import Predicting
+
+#: These learn from every segment. The others may be given only some of the non-electrical ones.
+QUICK = ("xgboost", "nearest_neighbour", "random_forest")
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A fitted classifier."""
+
+    estimator: Any  # None if it was shown one class only
+    classes: np.ndarray  # those it was shown
+    odds: np.ndarray  # per class: how many segments each one that it was shown stood for
+
+    def probabilities(self, features: Features) -> Probabilities:
+        found = np.zeros((len(features), len(self.odds)))
+        known = self.estimator is not None and len(features)
+        # A copy, as some of aeon's classifiers write to their input.
+        found[:, self.classes] = self.estimator.predict_proba(features.copy()) if known else 1
+        found *= self.odds
+        return found / found.sum(axis=1, keepdims=True)
+
+
+def fit_member(name: str, table: Table, n_classes: int, settings: Predicting, gpu: bool) -> Member:
+    odds = np.ones(n_classes)
+    others, electrical = np.flatnonzero(table.target == 0), np.flatnonzero(table.target)
+    if name not in QUICK and settings.others_per_electrical and len(electrical):
+        count = round(settings.others_per_electrical * len(electrical))
+        if count < len(others):
+            odds[0] = len(others) / count
+            others = np.random.default_rng(settings.seed).choice(others, count, replace=False)
+            table = table[np.sort(np.concatenate((others, electrical)))]
+    classes, target = np.unique(table.target, return_inverse=True)
+    # With fewer rows than this, aeon's members cannot draw their subsamples.
+    if len(classes) < 2 or len(table) < 5:
+        return Member(None, classes, odds)
+    table = Table(table.features.copy(), target, table.bag)
+    return Member(_fitted(name, table, settings, gpu), classes, odds)
+
+
+def _fitted(name: str, table: Table, settings: Predicting, gpu: bool) -> Any:
+    features, target, seed = table.features, table.target, settings.seed
+    if name == "xgboost":
+        from uxpr_gpu.classifiers.boosting import Boosted
+
+        return Boosted.fit(features, target, settings.xgboost, seed, gpu)
+    if name == "elastic_ensemble":
+        from uxpr_gpu.classifiers.elastic import ElasticEnsemble
+
+        return ElasticEnsemble.fit(table, settings.hive_cote, seed)
+    if name in ("nearest_neighbour", "random_forest"):
+        if gpu and find_spec("cuml"):
+            import cuml
+
+            fitted = _standard(name, cuml, cuml, settings).fit(features, target.astype(np.int32))
+            return fitted.as_sklearn()
+        from sklearn import ensemble, neighbors
+
+        return _standard(name, neighbors, ensemble, settings).fit(features, target)
+    return _from_aeon(name, settings).fit(features, target)
+
+
+def _standard(name: str, neighbours: Any, forests: Any, settings: Predicting) -> Any:
+    """cuML and scikit-learn give these classes the same names and arguments."""
+    if name == "nearest_neighbour":
+        return neighbours.KNeighborsClassifier(n_neighbors=1, algorithm="brute")
+    trees = settings.forests.random_trees
+    return forests.RandomForestClassifier(n_estimators=trees, random_state=settings.seed)
+
+
+def _from_aeon(name: str, settings: Predicting) -> Any:
+    sizes, seed = settings.hive_cote, settings.seed
+    if name == "boss":
+        from aeon.classification.dictionary_based import ContractableBOSS
+
+        return ContractableBOSS(sizes.boss_candidates, sizes.boss_members, random_state=seed)
+    if name in ("rise", "time_series_forest"):
+        from aeon.classification import interval_based
+
+        if name == "rise":
+            forest = interval_based.RandomIntervalSpectralEnsembleClassifier
+        else:
+            forest = interval_based.TimeSeriesForestClassifier
+        return forest(n_estimators=sizes.trees, random_state=seed)
+
+    from aeon.classification.sklearn import RotationForestClassifier
+
+    if name == "rotation_forest":
+        return RotationForestClassifier(settings.forests.rotation_trees, random_state=seed)
+    from aeon.classification.shapelet_based import ShapeletTransformClassifier
+
+    return ShapeletTransformClassifier(
+        n_shapelet_samples=sizes.shapelet_candidates,
+        max_shapelets=sizes.shapelets,
+        estimator=RotationForestClassifier(sizes.trees),
+        random_state=seed,
+    )

@@ -1,0 +1,39 @@
+"""Say how far a run has come."""
+
+import argparse
+from pathlib import Path
+
+_MOST_FAILURES = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN")
+    parser.add_argument(
+        "--rebuild", action="store_true", help="write its CSV files again from its results"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from uxpr_gpu.batch.pace import current_pace
+    from uxpr_gpu.results.run import PENDING, Run, is_busy, locked
+    from uxpr_gpu.results.summary import totals
+
+    busy, state = is_busy(args.folder), Run.open(args.folder)
+    if args.rebuild:
+        with locked(args.folder):
+            state.recall()
+            state.summarise()
+    outcomes = state.outcomes.values()
+    waiting = sum(outcome.error == PENDING for outcome in outcomes)
+    failed = [outcome for outcome in outcomes if outcome.error not in ("", PENDING)]
+    if busy:
+        print(f"Running: {current_pace(args.folder)}.")
+    else:
+        print("Stopped. The same `uxpr screen` command resumes it." if waiting else "Finished.")
+    print(state.manifest.notice)
+    print(f"{totals(outcomes)} ({len(failed)} failed, {waiting} waiting).")
+    for outcome in failed[:_MOST_FAILURES]:
+        print(f"  {outcome.scan}: {outcome.error}")
+    if len(failed) > _MOST_FAILURES:
+        print(f"  and {len(failed) - _MOST_FAILURES} more: see summary.csv.")
+    return 3 if not busy and (waiting or failed) else 0

@@ -1,0 +1,55 @@
+"""Fit a model to labelled bags."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from uxpr_gpu.cli import options
+from uxpr_gpu.errors import SetupError
+
+if TYPE_CHECKING:
+    from uxpr_gpu.model import Model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("objects", type=Path, nargs="?", metavar="objects.csv", help="the labelled objects")
+    add("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
+    add("--extend", type=Path, metavar="MODEL", help="also learn from this model's training table")
+    add(
+        "--cache",
+        type=Path,
+        metavar="DIR",
+        help="where unpacked bags are kept (default: .uxpr-cache beside the model)",
+    )
+    options.add_device(parser)
+    options.add_config(parser, "a YAML file, or default, paper or ci")
+
+
+def run(args: argparse.Namespace) -> int:
+    from uxpr_gpu.model import check_writable, load_model, save_model
+    from uxpr_gpu.training.fit import train
+
+    if not (args.objects or args.extend):
+        raise SetupError("Name an objects.csv to train on.")
+    earlier = load_model(args.extend) if args.extend else None
+    config = options.config(args, earlier)
+    check_writable(args.output)
+    cache = args.cache or args.output.parent / ".uxpr-cache"
+    model = train(args.objects, config, cache, args.device, earlier)
+    save_model(model, args.output)
+    describe(model)
+    print(f"Wrote {args.output}.")
+    return 0
+
+
+def describe(model: "Model") -> None:
+    table, devices = model.table, sum(bag.devices for bag in model.bags)
+    print(model.notice)
+    print(
+        f"{devices} devices, {len(table)} segments, {(table.target > 0).sum()} of them electrical."
+    )
+    measures = ("accuracy", "auroc", "sensitivity", "specificity")
+    print(f"{'On held-out bags':20}", *(f"{measure:>11}" for measure in measures))
+    for name, scores in model.held_out.items():
+        print(f"{name:20}", *(f"{scores[measure]:11.3f}" for measure in measures))

@@ -1,0 +1,1 @@
+"""Checks of a machine: `uxpr doctor` and `scripts/gpu_check`."""

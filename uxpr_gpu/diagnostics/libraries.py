@@ -1,0 +1,26 @@
+"""Which libraries are here, found without importing them."""
+
+import platform
+from importlib.metadata import packages_distributions, version
+from importlib.util import find_spec
+
+from uxpr_gpu import __version__
+
+_OF_INTEREST = (
+    *("numpy", "scipy", "numba", "h5py", "sklearn", "aeon", "xgboost", "dask", "distributed"),
+    *("cupy", "cucim", "cuml", "dask_cuda"),
+)
+
+
+def installed(module: str) -> bool:
+    return find_spec(module) is not None
+
+
+def versions() -> dict[str, str]:
+    """By module. Two distributions under one name overwrite each other's files."""
+    providers = packages_distributions()
+    found = {"uxpr_gpu": __version__, "python": platform.python_version()}
+    for module in _OF_INTEREST:
+        names = sorted(set(providers.get(module, ())))
+        found[module] = " and ".join(f"{name} {version(name)}" for name in names) or "not installed"
+    return found

@@ -1,0 +1,188 @@
+"""A trained model and its file: a zip of its description, its training table and its classifiers."""
+
+import hashlib
+import io
+import json
+import logging
+import os
+import tempfile
+import zipfile
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uxpr_gpu import __version__
+from uxpr_gpu.classifiers.committee import Committee
+from uxpr_gpu.classifiers.members import fit_member
+from uxpr_gpu.classifiers.storage import dump_member, load_member
+from uxpr_gpu.classifiers.table import Table
+from uxpr_gpu.classifiers.vote import member_names
+from uxpr_gpu.config import validated
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.files import writing
+from uxpr_gpu.settings import Settings
+
+FORMAT = 1
+MAX_BYTES = 2**32  # of its contents, once unzipped
+
+#: These pickle their private state, which another version may read wrongly.
+_PICKLING_LIBRARIES = ("aeon", "scikit-learn", "scipy")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TrainingBag:
+    name: str
+    table: str  # the objects.csv that listed it
+    digest: str  # of its histograms, by which it is known if it comes again
+    simulated: bool
+    devices: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    settings: Settings
+    committee: Committee
+    table: Table  # kept so that the model can be refitted and extended
+    bags: list[TrainingBag]  # numbered as in the table
+    held_out: dict[str, dict[str, float]]  # each classifier's scores on segments of unseen bags
+    loaded_from: bytes = field(default=b"", repr=False)  # empty if it has been fitted since
+
+    @cached_property
+    def file(self) -> bytes:
+        """Its file's contents. The same bags, settings and libraries give the same bytes."""
+        return self.loaded_from or _zipped(self)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.file).hexdigest()
+
+    @property
+    def simulated(self) -> bool:
+        """Whether any training bag was simulated."""
+        return any(bag.simulated for bag in self.bags)
+
+    @property
+    def origin(self) -> str:
+        """What it was trained on. Every output repeats this."""
+        simulated = sum(bag.simulated for bag in self.bags)
+        counts = {"labelled": len(self.bags) - simulated, "simulated": simulated}
+        return " and ".join(f"{count} {kind} bags" for kind, count in counts.items() if count)
+
+    @property
+    def notice(self) -> str:
+        caution = " Its findings on real scans have not been validated." if self.simulated else ""
+        return f"The model was trained on {self.origin}.{caution}"
+
+    def use_gpu(self, gpu: bool) -> str | None:
+        """Move XGBoost, and return where it really runs: "gpu", "cpu", or None if it is not used."""
+        member = self.committee.members.get("xgboost")
+        return member.estimator.move(gpu) if member and member.estimator else None
+
+
+def _libraries() -> dict[str, str]:
+    return {name: version(name) for name in _PICKLING_LIBRARIES}
+
+
+def check_writable(path: Path) -> None:
+    """Find out before training whether its result can be saved, and only over another model."""
+    if path.exists() and not (
+        path.is_file() and zipfile.is_zipfile(path) and _describes_model(path)
+    ):
+        raise SetupError(f"{path}: exists and is not a model. Choose another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def _describes_model(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return "model.json" in archive.namelist()
+
+
+def save_model(model: Model, path: Path) -> None:
+    with writing(path) as aside:
+        aside.write_bytes(model.file)
+
+
+def _zipped(model: Model) -> bytes:
+    description = {
+        "uxpr_model": FORMAT,
+        "uxpr_version": __version__,
+        "origin": model.notice,
+        "libraries": _libraries(),
+        "settings": asdict(model.settings),
+        "weights": model.committee.weights,
+        "held_out": model.held_out,
+        "bags": [asdict(bag) for bag in model.bags],
+    }
+    table = io.BytesIO()
+    np.savez(table, **vars(model.table))
+    contents = {
+        "model.json": json.dumps(description, indent=1).encode(),
+        "table.npz": table.getvalue(),
+    }
+    for name, member in model.committee.members.items():
+        contents[f"{name}.pickle"] = dump_member(member)
+        load_member(contents[f"{name}.pickle"])  # Better to fail now than on the night.
+    zipped = io.BytesIO()
+    with zipfile.ZipFile(zipped, "w") as archive:
+        for name, data in contents.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return zipped.getvalue()
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Open a model that `uxpr train` wrote. No code from the file is run.
+
+    Classifiers that were saved by other versions of their libraries are fitted again from the
+    training table, which takes about as long as they first did.
+    """
+    try:
+        with open(path, "rb") as file, zipfile.ZipFile(file) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise ValueError(f"it holds over {MAX_BYTES} bytes")
+            file.seek(0)
+            return _read(archive, file.read(), path)
+    except OSError as error:
+        raise SetupError(f"{path}: {error.strerror}. Name a model from `uxpr train`.") from None
+    except SetupError:
+        raise
+    except Exception as error:  # A damaged pickle can raise anything.
+        raise SetupError(
+            f"{path}: not a usable model ({error}). Copy it again, or make one with `uxpr train`."
+        ) from error
+
+
+def _read(archive: zipfile.ZipFile, file: bytes, path: Any) -> Model:
+    description = json.loads(archive.read("model.json"))
+    if description["uxpr_model"] > FORMAT:
+        raise SetupError(f"{path}: made by uxpr {description['uxpr_version']}. Upgrade to open it.")
+    settings = validated(Settings, description["settings"], str(path))
+    with np.load(io.BytesIO(archive.read("table.npz")), allow_pickle=False) as arrays:
+        table = Table(**arrays)
+    names = member_names(settings.predict)
+    stale = [n for n in names if n != "xgboost" and description["libraries"] != _libraries()]
+    if stale:
+        log.warning(
+            f"{path} was saved with other library versions, so {', '.join(stale)} will be fitted "
+            f"again. To do that once and for all: uxpr train --extend MODEL -o NEW_MODEL"
+        )
+    members = {
+        name: fit_member(name, table, len(settings.labels.names), settings.predict, gpu=False)
+        if name in stale
+        else load_member(archive.read(f"{name}.pickle"))
+        for name in names
+    }
+    return Model(
+        settings,
+        Committee(members, description["weights"]),
+        table,
+        [TrainingBag(**bag) for bag in description["bags"]],
+        description["held_out"],
+        loaded_from=b"" if stale else file,
+    )

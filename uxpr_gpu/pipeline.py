@@ -1,0 +1,88 @@
+"""One scan through the four stages."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from uxpr_gpu.backends.base import Backend
+from uxpr_gpu.backends.choose import Device, choose, make_backend
+from uxpr_gpu.classifiers.vote import VOTE
+from uxpr_gpu.extract import Segments, extract, voxel_mm3
+from uxpr_gpu.model import Model
+from uxpr_gpu.predict import Opinions, predict_first, predict_rest
+from uxpr_gpu.repack import Findings, repack
+from uxpr_gpu.scans.scan import Scan
+from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.unpack import scan_levels, unpack
+
+log = logging.getLogger(__name__)
+
+
+class Timings(dict[str, float]):
+    """Seconds by stage."""
+
+    @contextmanager
+    def of(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self[stage] = self.get(stage, 0) + time.perf_counter() - start
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Findings):
+    """What a bag holds, and how that was found."""
+
+    segments: Segments
+    opinions: Opinions  # by classifier: [segment, class]
+    trained_on: str
+    timings: Timings
+
+
+def screen_scan(
+    scan: Scan, model: Model, *, device: Device = "auto", threads: int | None = None
+) -> Result:
+    """Find the electric devices in a scan. A blank scan raises `ScanError`.
+
+    `device` is "gpu", "cpu", or "auto" for the GPU if there is a usable one. The CPU uses
+    `threads` threads (by default, every core).
+    """
+    choice = choose(device)
+    log.info(choice)
+    backend, timings = make_backend(choice.name, threads), Timings()
+    model.use_gpu(bool(choice.cards))
+    settings = model.settings.unpack
+    with timings.of("levels"):
+        levels = scan_levels(scan, settings)
+    segments = find_segments(backend, levels, scan.affine, settings, timings)
+    with timings.of("predict"):
+        features = segments.features(settings.reference_voxel_mm3)
+        opinions = predict_rest(model, features, predict_first(model, features))
+    return conclude(backend, segments, opinions, model, timings)
+
+
+def find_segments(
+    backend: Backend, levels: np.ndarray, affine: np.ndarray, settings: Unpacking, timings: Timings
+) -> Segments:
+    with timings.of("unpack"):
+        uploaded = backend.upload(levels)
+        channels = unpack(backend, uploaded, voxel_mm3(affine), settings)
+    with timings.of("extract"):
+        return extract(backend, uploaded, channels, affine)
+
+
+def conclude(
+    backend: Backend, segments: Segments, opinions: Opinions, model: Model, timings: Timings
+) -> Result:
+    with timings.of("repack"):
+        found = repack(backend, segments, opinions[VOTE], model.settings)
+    return Result(
+        **vars(found),
+        segments=segments,
+        opinions=opinions,
+        trained_on=model.origin,
+        timings=timings,
+    )

@@ -1,0 +1,23 @@
+"""Predict: each classifier's opinion of each segment, and their weighted vote.
+
+It comes in two halves, because XGBoost runs beside the voxel work and the rest on the CPU, where
+they are best given the segments of several bags at once. A row's answer never depends on the others.
+"""
+
+from uxpr_gpu.classifiers.table import Features, Probabilities
+from uxpr_gpu.classifiers.vote import combine
+from uxpr_gpu.model import Model
+
+Opinions = dict[str, Probabilities]
+
+
+def predict_first(model: Model, features: Features) -> Opinions:
+    members = model.committee.members
+    return {name: members[name].probabilities(features) for name in members if name == "xgboost"}
+
+
+def predict_rest(model: Model, features: Features, first: Opinions) -> Opinions:
+    """Return the opinions of every member and ensemble, and the vote."""
+    members = model.committee.members
+    rest = {name: members[name].probabilities(features) for name in members if name not in first}
+    return combine(first | rest, model.committee.weights, model.settings.predict)

@@ -1,0 +1,1 @@
+"""What screening leaves behind: HDF5 files and the run folder that holds them."""

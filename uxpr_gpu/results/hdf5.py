@@ -1,0 +1,133 @@
+"""One scan's result as an HDF5 file. docs/results.md describes the format."""
+
+import io
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import h5py
+import numpy as np
+
+from uxpr_gpu import __version__
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.extract import Segments
+from uxpr_gpu.files import printable, writing
+from uxpr_gpu.regions import Regions
+from uxpr_gpu.repack import Device
+from uxpr_gpu.scans.geometry import spacing_of
+
+if TYPE_CHECKING:
+    from uxpr_gpu.pipeline import Result
+
+FORMAT = 1
+
+_GZIP = {"compression": "gzip", "compression_opts": 1}
+_DEVICE = np.dtype(
+    [
+        ("number", "u4"),
+        ("class", "S32"),
+        ("probability", "f8"),
+        ("box_voxels", "i8", (2, 3)),
+        ("box_mm", "f8", (2, 3)),
+        ("volume_mm3", "f8"),
+    ]
+)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[h5py.File]:
+    """Build a file in memory and then write it whole: HDF5 does not survive a full disk."""
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        file.attrs["uxpr_format"] = FORMAT
+        file.attrs["uxpr_version"] = __version__
+        yield file
+    with writing(path) as aside:
+        aside.write_bytes(image.getbuffer())
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[h5py.File]:
+    with h5py.File(path, "r", locking=False) as file:
+        if file.attrs["uxpr_format"] > FORMAT:
+            raise SetupError(
+                f"{path}: made by uxpr {file.attrs['uxpr_version']}. Upgrade to open it."
+            )
+        yield file
+
+
+def write_result(path: Path, result: "Result", about: Mapping[str, Any]) -> None:
+    """`about` holds the attributes that say where the result came from."""
+    with new_file(path) as file:
+        with result.timings.of("write"):
+            _write_volume(file, "rating", result.rating, result.voted)
+            _write_volume(file, "device_labels", result.device_labels, result.outlines)
+            rows = [tuple(vars(device).values()) for device in result.devices]
+            file["devices"] = np.array(rows, _DEVICE)
+            write_segments(file, result.segments)
+            for name, opinion in result.opinions.items():
+                _write_table(file, f"segments/probability/{name}", 1 - opinion[:, 0])
+        file.attrs.update({k: printable(v) if isinstance(v, str) else v for k, v in about.items()})
+        file.attrs["score"] = result.score
+        file.attrs["trained_on"] = result.trained_on
+        file.attrs["timings_s"] = json.dumps(result.timings)
+
+
+def read_devices(file: h5py.File) -> list[Device]:
+    return [
+        Device(int(number), kind.decode(), float(p), box.tolist(), mm.tolist(), float(volume))
+        for number, kind, p, box, mm, volume in file["devices"][()]
+    ]
+
+
+def write_segments(file: h5py.File, segments: Segments) -> None:
+    channels = segments.channels
+    file.attrs["shape"] = channels[0].shape
+    file.attrs["affine"] = segments.affine
+    file.attrs["spacing_mm"] = spacing_of(segments.affine)
+    file.create_group("segments").attrs["channels"] = len(channels)
+    tables = {
+        "channel": segments.channel,
+        "voxels": segments.voxels,
+        "box": segments.boxes,
+        "histogram": segments.histograms,
+        "mask/runs": np.concatenate([np.diff(channel.first_run) for channel in channels]),
+        "mask/start": np.concatenate([channel.start for channel in channels]),
+        "mask/length": np.concatenate([channel.length for channel in channels]),
+    }
+    for name, values in tables.items():
+        _write_table(file, f"segments/{name}", values)
+
+
+def read_segments(file: h5py.File) -> Segments:
+    stored = file["segments"]
+    nz, ny, nx = file.attrs["shape"].tolist()
+    first_run = np.concatenate(([0], np.cumsum(stored["mask/runs"][()])))
+    every = Regions((nz, ny, nx), stored["mask/start"][()], stored["mask/length"][()], first_run)
+    channel = stored["channel"][()]
+    channels = [every.select(channel == k) for k in range(stored.attrs["channels"])]
+    return Segments(channels, stored["histogram"][()], file.attrs["affine"])
+
+
+def _write_table(file: h5py.File, name: str, values: np.ndarray) -> None:
+    packing = _GZIP | {"shuffle": True} if values.nbytes > 4096 else {}
+    file.create_dataset(name, data=values, **packing)
+
+
+def _write_volume(file: h5py.File, name: str, volume: np.ndarray, filled: Regions) -> None:
+    """Write only the chunks that `filled` reaches; the rest read as zero.
+
+    They are compressed here, where other threads can run, and not under HDF5's global lock.
+    """
+    nz, ny, nx = volume.shape
+    chunk = depth, height, _ = min(nz, 8), min(ny, 32), nx
+    dataset = file.create_dataset(name, volume.shape, volume.dtype, chunks=chunk, **_GZIP)
+    z, y = np.divmod(filled.start // np.uint32(nx), ny)
+    for corner in np.unique(z // depth * depth * ny + y // height * height).tolist():
+        z0, y0 = divmod(corner, ny)
+        piece, whole = volume[z0 : z0 + depth, y0 : y0 + height], np.zeros(chunk, volume.dtype)
+        whole[: piece.shape[0], : piece.shape[1]] = piece
+        dataset.id.write_direct_chunk((z0, y0, 0), zlib.compress(whole, 1))

@@ -1,0 +1,155 @@
+"""A run folder: what it was asked to screen, and what has become of each scan.
+
+The result files are the record. The journal repeats their outcomes, so that they need not all be
+opened, and adds the failures. The CSV files are made from the two.
+"""
+
+import fcntl
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.files import PARTIAL, writing
+from uxpr_gpu.results.hdf5 import FORMAT
+from uxpr_gpu.results.outcome import Outcome, result_path, stamp
+from uxpr_gpu.results.summary import write_summaries
+
+MANIFEST = "uxpr-run.json"
+MODEL = "model.uxpr"
+PENDING = "Not screened yet. Run the same command again to go on."
+
+_JOURNAL = "journal.jsonl"
+_LOCK = ".lock"
+_OWN_NAMES = ("scans", "report", "summary.csv", "devices.csv", "run.log", MODEL, _JOURNAL)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    model: str  # its digest
+    trained_on: str
+    notice: str
+    inputs: list[str]
+    read: dict[str, Any]
+    scans: list[str]
+    uxpr_format: int = FORMAT
+
+
+class Run:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder, self.manifest = folder, manifest
+        self.outcomes = {name: Outcome(name, PENDING) for name in manifest.scans}
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Read a run as it stands, finished or not."""
+        run = cls(folder, read_manifest(folder))
+        run.recall()
+        return run
+
+    def recall(self) -> None:
+        """Take each scan's outcome from its result file, or else from its last failure."""
+        noted = {}
+        with suppress(FileNotFoundError), (self.folder / _JOURNAL).open("rb") as journal:
+            for line in journal:
+                with suppress(ValueError):  # A crash may have cut a line short.
+                    outcome = Outcome.from_json(line)
+                    noted[outcome.scan] = outcome
+        for name, pending in self.outcomes.items():
+            self.outcomes[name] = self._on_disk(noted.get(name, pending))
+
+    def _on_disk(self, noted: Outcome) -> Outcome:
+        path = self.result(noted.scan)
+        try:
+            found = noted if stamp(path) == noted.stamp else Outcome.from_result(path)
+            if found.scan == noted.scan:
+                return found
+        except (OSError, KeyError):
+            pass
+        return Outcome(noted.scan, noted.error or f"Its result is missing or damaged. {PENDING}")
+
+    def result(self, scan: str) -> Path:
+        return self.folder / result_path(scan)
+
+    def forget(self, scan: str, why: str = PENDING) -> None:
+        """Remove a result that no longer holds."""
+        self.result(scan).unlink(missing_ok=True)
+        self.outcomes[scan] = Outcome(scan, why)
+
+    def save(self) -> None:
+        """Write the manifest, the CSV files and a journal without outdated lines."""
+        write_manifest(self.folder, self.manifest)
+        with writing(self.folder / _JOURNAL) as aside:
+            known = (outcome for outcome in self.outcomes.values() if outcome.error != PENDING)
+            aside.write_bytes(b"".join(outcome.to_json() + b"\n" for outcome in known))
+        self.summarise()
+
+    def record(self, outcome: Outcome) -> None:
+        if outcome.error:
+            self.forget(outcome.scan)
+        with (self.folder / _JOURNAL).open("ab") as journal:
+            journal.write(outcome.to_json() + b"\n")
+        self.outcomes[outcome.scan] = outcome
+
+    def summarise(self) -> None:
+        write_summaries(self.folder, list(self.outcomes.values()), self.manifest.trained_on)
+
+    def sweep(self) -> None:
+        """Remove what killed writers left behind."""
+        for partial in self.folder.rglob(f".*{PARTIAL}"):
+            partial.unlink(missing_ok=True)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        values = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        raise SetupError(
+            f"{folder}: no readable {MANIFEST}. Name a folder that `uxpr screen` wrote."
+        ) from None
+    if values["uxpr_format"] > FORMAT:
+        raise SetupError(f"{folder}: made by a newer uxpr. Upgrade to open it.")
+    return Manifest(**values)
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    with writing(folder / MANIFEST) as aside:
+        aside.write_text(json.dumps(vars(manifest), indent=1))
+
+
+def check_free(folder: Path) -> None:
+    """Refuse to start a run where it would overwrite someone's files."""
+    taken = [name for name in _OWN_NAMES if (folder / name).exists()]
+    if taken and not (folder / MANIFEST).exists():
+        raise SetupError(f"{folder}: not a run, but it holds '{taken[0]}'. Choose another folder.")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only writer of a run. The system lets go of the lock when this process ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / _LOCK).open("a") as lock:
+        for _attempt in range(10):  # `is_busy` holds it for a moment.
+            if _take(lock, fcntl.LOCK_EX):
+                yield
+                return
+            time.sleep(0.05)
+    raise SetupError(f"{folder}: another command is writing this run. See `uxpr status`.")
+
+
+def is_busy(folder: Path) -> bool:
+    with suppress(FileNotFoundError), (folder / _LOCK).open() as lock:
+        return not _take(lock, fcntl.LOCK_SH)
+    return False
+
+
+def _take(lock: Any, how: int) -> bool:
+    try:
+        fcntl.flock(lock, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,59 @@
+"""A run's totals, and its two CSV files."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from uxpr_gpu.repack import Device
+from uxpr_gpu.results.outcome import Outcome, result_path
+from uxpr_gpu.tables import write_table
+
+_SCAN_COLUMNS = ("scan", "status", "devices", "score", "result", "error", "trained_on")
+_BOX_COLUMNS = (
+    *(f"{axis}_{end}" for end in ("start", "stop") for axis in "zyx"),
+    *(f"{axis}_{end}_mm" for end in ("min", "max") for axis in "xyz"),
+)
+_DEVICE_COLUMNS = (
+    "scan",
+    "number",
+    "class",
+    "probability",
+    *_BOX_COLUMNS,
+    "volume_mm3",
+    "trained_on",
+)
+
+
+def totals(outcomes: Iterable[Outcome]) -> str:
+    counts = Counter(outcome.status for outcome in outcomes)
+    return (
+        f"{counts.total()} scans = {counts['flagged']} flagged + "
+        f"{counts['not_flagged']} not flagged + {counts['failed']} not screened"
+    )
+
+
+def write_summaries(folder: Path, outcomes: Sequence[Outcome], trained_on: str) -> None:
+    origin = {"trained_on": trained_on}
+    write_table(folder / "summary.csv", _SCAN_COLUMNS, (_scan_row(o) | origin for o in outcomes))
+    rows = (_device_row(o.scan, device) | origin for o in outcomes for device in o.devices)
+    write_table(folder / "devices.csv", _DEVICE_COLUMNS, rows)
+
+
+def _scan_row(outcome: Outcome) -> dict[str, object]:
+    row: dict[str, object] = {"scan": outcome.scan, "status": outcome.status}
+    if outcome.score is None:  # Its count stays empty: 0 would read as a bag without devices.
+        return row | {"error": outcome.error}
+    found = {"devices": len(outcome.devices), "score": round(outcome.score, 6)}
+    return row | found | {"result": result_path(outcome.scan)}
+
+
+def _device_row(scan: str, device: Device) -> dict[str, object]:
+    box = [round(value, 2) for corner in (*device.box_voxels, *device.box_mm) for value in corner]
+    return {
+        "scan": scan,
+        "number": device.number,
+        "class": device.kind,
+        "probability": round(device.probability, 6),
+        **dict(zip(_BOX_COLUMNS, box, strict=True)),
+        "volume_mm3": round(device.volume_mm3, 1),
+    }

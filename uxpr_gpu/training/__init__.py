@@ -1,0 +1,1 @@
+"""From labelled bags to a model, and how well it does."""

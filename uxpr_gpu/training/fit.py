@@ -1,0 +1,104 @@
+"""`uxpr train`: fit a model to labelled bags, to those of an earlier model, or to both."""
+
+import hashlib
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from uxpr_gpu.backends.choose import Device, choose
+from uxpr_gpu.classifiers.committee import fit_committee
+from uxpr_gpu.classifiers.table import Table
+from uxpr_gpu.config import Config
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.files import printable
+from uxpr_gpu.machine import usable_cores
+from uxpr_gpu.model import Model, TrainingBag
+from uxpr_gpu.objects import LabelledBag, read_objects
+from uxpr_gpu.settings import Settings
+from uxpr_gpu.training.examples import Example, load_examples
+from uxpr_gpu.training.labels import segment_classes
+from uxpr_gpu.training.metrics import scores
+
+#: A bag's description, and its rows of the training table.
+Lesson = tuple[TrainingBag, Table]
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    objects: Path | None,
+    config: Config,
+    cache: Path,
+    device: Device = "auto",
+    earlier: Model | None = None,
+) -> Model:
+    lessons = _lessons_of(earlier, config) if earlier else []
+    bags = read_objects(objects) if objects else []
+    if not earlier and not any(thing.electrical for bag in bags for thing in bag.objects):
+        raise SetupError(f"{objects}: no object is electrical. Label some devices.")
+    choice = choose(device)
+    log.info(choice)
+    if objects:
+        examples = load_examples(bags, config.unpack, config.read, choice.name, cache)
+        listed = zip(bags, examples, strict=True)
+        lessons += [lesson(*pair, printable(objects.absolute()), config) for pair in listed]
+    return fit_model(distinct(lessons), config.settings, bool(choice.cards), usable_cores(), True)
+
+
+def lesson(bag: LabelledBag, example: Example, table: str, settings: Settings) -> Lesson:
+    segments = example.segments
+    for device, shared in zip(example.devices, example.shared.T, strict=True):
+        if not shared.any():
+            log.warning(f"{bag.name}: no segment touches object {device.value} ({device.name}).")
+    digest = hashlib.sha256(segments.histograms).hexdigest()[:32]
+    features = segments.features(settings.unpack.reference_voxel_mm3)
+    rows = Table(features, segment_classes(example, settings.labels), np.zeros(len(segments), int))
+    return TrainingBag(bag.name, table, digest, bag.simulated, len(example.devices)), rows
+
+
+def _lessons_of(earlier: Model, config: Config) -> list[Lesson]:
+    for section in ("unpack", "labels"):
+        if getattr(earlier.settings, section) != getattr(config, section):
+            raise SetupError(
+                f"The config's `{section}` section differs from the model's, whose old scans are "
+                "not at hand. Leave it out, or train anew from all the scans."
+            )
+    return [(bag, earlier.table[earlier.table.bag == i]) for i, bag in enumerate(earlier.bags)]
+
+
+def distinct(lessons: Iterable[Lesson]) -> list[Lesson]:
+    """Keep the last labels of a scan that comes twice: it would lie on both sides of a split."""
+    latest: dict[str, Lesson] = {}
+    for bag, rows in lessons:
+        key = bag.digest if len(rows) else f"{bag.table} {bag.name}"
+        if key in latest:
+            log.warning(f"{bag.name} is the same scan as {latest[key][0].name}, and replaces it.")
+        latest[key] = bag, rows
+    return list(latest.values())
+
+
+def fit_model(
+    lessons: list[Lesson], settings: Settings, gpu: bool, threads: int, show: bool = False
+) -> Model:
+    table = Table.join([rows for _, rows in lessons])
+    _check_usable(table)
+    n_classes = len(settings.labels.names)
+    committee, held_out = fit_committee(table, n_classes, settings.predict, gpu, threads, show)
+    target = table.target[held_out.rows]
+    measured = {name: scores(target, opinion) for name, opinion in held_out.opinions.items()}
+    return Model(settings, committee, table, [bag for bag, _ in lessons], measured)
+
+
+def _check_usable(table: Table) -> None:
+    if not table.target.any():
+        raise SetupError(
+            f"None of the {len(table)} segments is electrical. Check that the label volumes lie on "
+            "their scans, that the voxel size is right, and that the devices are not smaller than "
+            "the first of `unpack.scales`."
+        )
+    if table.target.all():
+        raise SetupError("Every segment is electrical. Add bags that hold other things too.")
+    if len(np.unique(table.bag)) < 2:
+        raise SetupError("Only one bag has segments. Votes are weighed on held-out bags: add more.")
