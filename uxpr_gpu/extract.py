@@ -7,10 +7,7 @@ from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import Backend, Volume
 from uxpr_gpu.regions import Regions
-
-
-def voxel_mm3(affine: NDArray[np.float64]) -> float:
-    return abs(float(np.linalg.det(affine[:3, :3])))
+from uxpr_gpu.scans.geometry import voxel_mm3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +50,7 @@ class Segments:
 
     def features(self, reference_voxel_mm3: float) -> NDArray[np.float64]:
         """The histograms, counted in reference voxels. They are not normalised: size matters."""
-        return self.histograms * (self.voxel_mm3 / reference_voxel_mm3)
+        return self.histograms.astype(np.float64) * (self.voxel_mm3 / reference_voxel_mm3)
 
 
 def extract(

@@ -1,4 +1,4 @@
-"""A trained model and its file: a zip of its description, its training table and its classifiers."""
+"""A trained model and its file: a zip of its description, training table and classifiers."""
 
 import hashlib
 import io
@@ -80,7 +80,7 @@ class Model:
         return f"The model was trained on {self.origin}.{caution}"
 
     def use_gpu(self, gpu: bool) -> str | None:
-        """Move XGBoost, and return where it really runs: "gpu", "cpu", or None if it is not used."""
+        """Move XGBoost, and return where it really runs: "gpu", "cpu", or None if unused."""
         member = self.committee.members.get("xgboost")
         return member.estimator.move(gpu) if member and member.estimator else None
 

@@ -46,13 +46,13 @@ class LabelledBag:
         listed = {thing.value for thing in self.objects}
         if listed - held:
             raise SetupError(
-                f"{self.labels}: no voxel has the value {min(listed - held)}, which the table gives "
-                "an object. Correct or remove that row."
+                f"{self.labels}: no voxel has the value {min(listed - held)}, which the table "
+                "gives an object. Correct or remove that row."
             )
         if held - listed:
             raise SetupError(
-                f"{self.labels}: the value {min(held - listed)} has no row in the table, so it could "
-                "be a device. Add a row for every labelled object."
+                f"{self.labels}: the value {min(held - listed)} has no row in the table, so it "
+                "could be a device. Add a row for every labelled object."
             )
         return scan, labels
 

@@ -11,10 +11,11 @@ import numpy as np
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.classifiers.vote import VOTE
-from uxpr_gpu.extract import Segments, extract, voxel_mm3
+from uxpr_gpu.extract import Segments, extract
 from uxpr_gpu.model import Model
 from uxpr_gpu.predict import Opinions, predict_first, predict_rest
 from uxpr_gpu.repack import Findings, repack
+from uxpr_gpu.scans.geometry import voxel_mm3
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.unpack import scan_levels, unpack

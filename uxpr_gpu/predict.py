@@ -1,7 +1,7 @@
 """Predict: each classifier's opinion of each segment, and their weighted vote.
 
 It comes in two halves, because XGBoost runs beside the voxel work and the rest on the CPU, where
-they are best given the segments of several bags at once. A row's answer never depends on the others.
+they are best given the segments of several bags at once. No row's answer depends on another.
 """
 
 from uxpr_gpu.classifiers.table import Features, Probabilities

@@ -14,7 +14,7 @@ from uxpr_gpu.files import read_text, writing
 _SEPARATORS = ",;\t|"
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), True)
 _ANSWERS |= dict.fromkeys(("no", "n", "false", "0"), False)
-#: How a spreadsheet knows a formula. A leading quote is escaped too, so that escaping can be undone.
+#: How a spreadsheet knows a formula. A leading quote is escaped too, so that this can be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 

@@ -15,7 +15,7 @@ _AIR_HU = -850  # Noise in air stays below this.
 
 
 def scan_levels(scan: Scan, settings: Unpacking) -> NDArray[np.uint8]:
-    """Return a scan's levels. A blank scan is refused: it must not pass as a bag without devices."""
+    """Return a scan's levels. A blank scan is refused: it must not pass as an empty bag."""
     levels = to_levels(scan.hu, settings)
     constant = not any((plane != levels.flat[0]).any() for plane in levels)
     if constant or not any(_holds_matter(scan.hu[z : z + 2]) for z in range(len(levels) - 1 or 1)):

@@ -36,8 +36,10 @@ def test_every_key_is_documented():
     "text",
     [
         "base: paper\npredict:\n  classifiers: [xgboost, hive_cote]\n  threshold: 0.3\n",
-        "\ufeffBase: Paper\r\n\r\nPredict:\r\n\tClassifiers: XGBoost, HIVE-COTE\r\n\tthreshold: '.3'",
-        "---\n# mine\nbase: paper\nread:\npredict: {classifiers: [xgboost, hive cote], threshold: 3e-1}",
+        "\ufeffBase: Paper\r\n\r\nPredict:\r\n\tClassifiers: XGBoost, HIVE-COTE\r\n"
+        "\tthreshold: '.3'",
+        "---\n# mine\nbase: paper\nread:\n"
+        "predict: {classifiers: [xgboost, hive cote], threshold: 3e-1}",
     ],
 )
 def test_a_file_changes_only_what_it_names(tmp_path, text):

@@ -70,7 +70,7 @@ def seats(cards: int, workers: int | None, n_scans: int, memory_bytes: int) -> l
 
 @asynccontextmanager
 async def started(plan: list[Seat], memory_bytes: int) -> AsyncIterator[Client]:
-    """A cluster on the loopback interface. Its throwaway keys keep other users of the machine out."""
+    """A cluster on loopback only. Its throwaway keys keep the machine's other users out."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     security = Security.temporary()
     shared = {"host": _LOOPBACK, "protocol": "tls", "security": security, "dashboard": False}

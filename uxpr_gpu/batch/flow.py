@@ -57,7 +57,7 @@ class Flow:
         async with asyncio.TaskGroup() as self._tasks:
             lanes: list[asyncio.Task[None]] = []
             while not (lanes and all(lane.done() for lane in lanes)):
-                # Each lane holds one scan at a time, which bounds the memory that waiting ones take.
+                # A lane holds one scan at a time, which bounds the memory that waiting ones take.
                 wanted = 2 * self.pool.slots(True) + BATCH_BAGS * max(1, self.pool.slots(False))
                 lanes += [self._tasks.create_task(self._lane()) for _ in range(wanted - len(lanes))]
                 self._send_batch()

@@ -54,7 +54,7 @@ def current_pace(folder: Path) -> str:
 
 
 def forecast(sample: list[Outcome], left: int, slots: int, cards: int, folder: Path) -> str:
-    """Scale up a sample's busy time, which, unlike its wall time, leaves out starting and idling."""
+    """Scale up a sample's busy time. Its wall time would include starting and idling."""
     screened = [outcome for outcome in sample if not outcome.error]
     if not screened:
         return "No forecast: none of the sample could be screened."

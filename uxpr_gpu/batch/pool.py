@@ -94,7 +94,7 @@ class Pool:
         return sum(worker.slots for worker in self.able(voxel_work))
 
     async def watch(self) -> None:
-        """Follow workers as they come and go. It ends only by raising, when the run cannot go on."""
+        """Follow workers as they come and go. It ends only by raising, if the run cannot go on."""
         staffed = time.monotonic()
         try:
             while True:

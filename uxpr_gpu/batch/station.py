@@ -128,7 +128,7 @@ class Station:
         timings = Timings()
         with timings.of("read"):
             if granted_bytes is not None:
-                # Reading peaks at three times the scan's size; then each thread holds a level's runs.
+                # Reading peaks at three times the scan's size. Each thread holds a level's runs.
                 per_voxel = 6 if self.card is not None else 6 + 3 * threads
                 if (need := per_voxel * peek_source(source, reading).voxels) > granted_bytes:
                     return TooBig(need)

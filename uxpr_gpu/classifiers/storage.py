@@ -53,7 +53,7 @@ def _array(npy: bytes) -> np.ndarray:
     return np.lib.format.read_array(io.BytesIO(npy), allow_pickle=False)
 
 
-def _scalar(npy: bytes) -> np.generic:
+def _scalar(npy: bytes) -> Any:
     return _array(npy)[()]
 
 

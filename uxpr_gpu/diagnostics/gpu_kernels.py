@@ -74,9 +74,13 @@ def time_stages(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
 def sweep_batches(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
     """Time the channels with other numbers of runs in a batch."""
     volume, times = cupy.asarray(levels), {}
+
+    def channels(gpu: CudaBackend) -> object:
+        return list(gpu.channels(volume, plan))
+
     for batch_runs in (levels.size // 8, levels.size // 2, 4 * levels.size):
         gpu = CudaBackend(batch_runs)
-        times[batch_runs] = timed(lambda g=gpu: list(g.channels(volume, plan)), repeats, gpu.wait)
+        times[batch_runs] = timed(partial(channels, gpu), repeats, gpu.wait)
     return {"by_batch_runs": times}
 
 

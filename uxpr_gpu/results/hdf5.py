@@ -89,7 +89,7 @@ def write_segments(file: h5py.File, segments: Segments) -> None:
     file.attrs["affine"] = segments.affine
     file.attrs["spacing_mm"] = spacing_of(segments.affine)
     file.create_group("segments").attrs["channels"] = len(channels)
-    tables = {
+    tables: dict[str, np.ndarray] = {
         "channel": segments.channel,
         "voxels": segments.voxels,
         "box": segments.boxes,
@@ -130,4 +130,4 @@ def _write_volume(file: h5py.File, name: str, volume: np.ndarray, filled: Region
         z0, y0 = divmod(corner, ny)
         piece, whole = volume[z0 : z0 + depth, y0 : y0 + height], np.zeros(chunk, volume.dtype)
         whole[: piece.shape[0], : piece.shape[1]] = piece
-        dataset.id.write_direct_chunk((z0, y0, 0), zlib.compress(whole, 1))
+        dataset.id.write_direct_chunk((z0, y0, 0), zlib.compress(whole.data, 1))

@@ -34,7 +34,7 @@ class Outcome:
     @classmethod
     def from_json(cls, line: bytes) -> Self:
         values: dict[str, Any] = json.loads(line)
-        return cls(**values | {"devices": [Device(**device) for device in values["devices"]]})
+        return cls(devices=[Device(**device) for device in values.pop("devices")], **values)
 
     def to_json(self) -> bytes:
         return json.dumps(self, default=vars).encode()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from uxpr_gpu.repack import Device
@@ -48,7 +49,7 @@ def _scan_row(outcome: Outcome) -> dict[str, object]:
 
 
 def _device_row(scan: str, device: Device) -> dict[str, object]:
-    box = [round(value, 2) for corner in (*device.box_voxels, *device.box_mm) for value in corner]
+    box = [round(value, 2) for value in chain[float](*device.box_voxels, *device.box_mm)]
     return {
         "scan": scan,
         "number": device.number,

@@ -29,6 +29,10 @@ def upright_affine(spacing_mm: Sequence[float]) -> Affine:
     return affine_from(np.diag(spacing_mm[::-1]))
 
 
+def voxel_mm3(affine: Affine) -> float:
+    return abs(float(np.linalg.det(affine[:3, :3])))
+
+
 def spacing_of(affine: Affine) -> tuple[float, float, float]:
     z, y, x = affine[:3, :3].T
     normal = np.cross(y, x)

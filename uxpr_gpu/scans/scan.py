@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.scans.geometry import spacing_of, upright_affine
+from uxpr_gpu.scans.geometry import spacing_of, upright_affine, voxel_mm3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +24,22 @@ class Scan:
     placed: bool = True  # false if the file gives no origin or axes, so that `affine` assumes them
     notes: tuple[str, ...] = ()  # anything else that the reader decided
 
+    def __post_init__(self) -> None:
+        if self.hu.dtype != np.int16 or self.hu.ndim != 3 or not self.hu.size:
+            raise ValueError(
+                f"A scan is a (z, y, x) array of int16 HU, not {self.hu.shape} {self.hu.dtype}."
+            )
+        if not 0 < self.voxel_mm3 < math.inf:
+            raise ValueError("A scan's voxels need a size above 0.")
+
     @classmethod
     def from_array(cls, hu: NDArray[np.int16], spacing_mm: tuple[float, float, float]) -> "Scan":
         """Wrap a (z, y, x) array of HU whose axes are the scanner's."""
-        return cls(hu, upright_affine(spacing_mm))
+        return cls(np.ascontiguousarray(hu), upright_affine(spacing_mm))
 
     @property
     def voxel_mm3(self) -> float:
-        return abs(float(np.linalg.det(self.affine[:3, :3])))
+        return voxel_mm3(self.affine)
 
     @property
     def spacing_mm(self) -> tuple[float, float, float]:

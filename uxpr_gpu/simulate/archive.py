@@ -48,7 +48,7 @@ class _Series:
     def write(self, index: int) -> Rows:
         bag, (scan, labels) = self.make(index), _volumes(index)
         write_nifti(self.folder / scan, bag.scan.hu, bag.scan.affine)
-        write_nifti(self.folder / labels, bag.labels, bag.scan.affine)
+        write_nifti(self.folder / labels, bag.labels, bag.scan.affine, labels=True)
         rows: Rows = []
         for thing in bag.objects:
             cells = (thing.value, thing.name, "yes" if thing.electrical else "no", "simulated")

@@ -55,7 +55,7 @@ def load_examples(
     backend: Literal["cpu", "gpu"],
     cache: Path,
 ) -> Iterator[Example]:
-    """Yield each bag's example. A few bags are worked on at once, so that reading is not waited for."""
+    """Yield each bag's example. A few are made at once, so that reading is not waited for."""
     at_once = min(usable_cores(), 4) if backend == "cpu" else 2
 
     def load(bag: LabelledBag) -> Example:

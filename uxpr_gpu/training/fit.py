@@ -52,7 +52,7 @@ def lesson(bag: LabelledBag, example: Example, table: str, settings: Settings) -
     for device, shared in zip(example.devices, example.shared.T, strict=True):
         if not shared.any():
             log.warning(f"{bag.name}: no segment touches object {device.value} ({device.name}).")
-    digest = hashlib.sha256(segments.histograms).hexdigest()[:32]
+    digest = hashlib.sha256(segments.histograms.data).hexdigest()[:32]
     features = segments.features(settings.unpack.reference_voxel_mm3)
     rows = Table(features, segment_classes(example, settings.labels), np.zeros(len(segments), int))
     return TrainingBag(bag.name, table, digest, bag.simulated, len(example.devices)), rows

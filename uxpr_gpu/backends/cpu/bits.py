@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 
 #: Compiled once and kept on disk; releases the GIL, so that plain threads run it side by side.
 compiled = njit(cache=True, nogil=True, error_model="numpy")
-#: For loops that allocate nothing. Counting references to their arrays would cost more than they do.
+#: For loops that allocate nothing. Counting references to their arrays would be most of their cost.
 lean = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 #: For the helpers of inner loops.
 inlined = njit(inline="always")

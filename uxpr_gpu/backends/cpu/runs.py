@@ -10,7 +10,7 @@ Run 0 and label 0 are dummies that stand for "nothing there".
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint32, uint64
+from numba import int64, uint32, uint64
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.cpu.bits import (
@@ -74,7 +74,11 @@ class Cutter:
         room = len(rows.voxels) // 3 + rows.nx + 2 * _SPARE
         self._cut = Cut(
             np.ones(len(rows.low) + 1, np.uint32),
-            *(np.zeros(room, dtype) for dtype in (np.uint32,) * 4 + (np.uint8,)),
+            x=np.zeros(room, np.uint32),
+            label=np.zeros(room, np.uint32),
+            region=np.zeros(room, np.uint32),
+            size=np.zeros(room, np.uint32),
+            colour=np.zeros(room, np.uint8),
         )
 
     def cut(self, level: int) -> Cut:
@@ -84,8 +88,8 @@ class Cutter:
             row, n_labels = _label_rows(self.rows, level, self._cut, self._recent, row, n_labels)
             if row == len(self.rows.low):
                 break
-            first_run, *others = self._cut
-            self._cut = Cut(first_run, *(np.pad(array, (0, len(array))) for array in others))
+            full: list[np.ndarray] = list(self._cut[1:])
+            self._cut = Cut(self._cut.first_run, *(np.pad(each, (0, len(each))) for each in full))
         first_run, x, label, region, size, colour = self._cut
         runs, labels = slice(first_run[-1]), slice(n_labels)
         _resolve(region[labels], size)
@@ -276,5 +280,5 @@ def _resolve(parent: NDArray[np.uint32], size: NDArray[np.uint32]) -> None:
 @inlined
 def run_stop(cut: Cut, run: int, nx: int) -> int:
     """Where a run ends: at the next one, unless that opens a new row."""
-    following = np.int64(cut.x[uint64(run + 1)]) if run + 1 < len(cut.x) else 0
+    following = int64(cut.x[uint64(run + 1)]) if run + 1 < len(cut.x) else 0
     return following if following else nx

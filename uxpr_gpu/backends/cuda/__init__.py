@@ -112,7 +112,7 @@ def _paint_batch(
     painter: str,
     canvas: dict[str, Any],
 ) -> None:
-    """Nothing is allocated once painting starts, so a batch that runs out of memory can be redone."""
+    """Painting allocates nothing, so a batch that runs out of memory can be redone."""
     weight = cupy.asarray(weights)
     runs, run_size = cut(volume, levels)
     flips = find_flips(runs, run_size, plan)
