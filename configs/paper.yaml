@@ -20,3 +20,4 @@ predict:
     # The paper's Elastic Ensemble tries 100 options on every segment, which would take weeks.
     elastic_options: 5
     elastic_references: 40
+    elastic_bins: 256

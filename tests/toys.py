@@ -24,8 +24,8 @@ def toy_bag(seed, devices):
     for i, corner in enumerate(SLOTS):
         outer = tuple(slice(a, a + n) for a, n in zip(corner, OUTER, strict=True))
         core = tuple(slice(a + 1, a + 1 + n) for a, n in zip(corner, CORE, strict=True))
-        hu[outer] += rng.normal(2200 if i < devices else 800, 8)
-        hu[core] += rng.normal(1400 if i < devices else 300, 8)
+        hu[outer] += rng.normal(2200 if i < devices else 800, 2)
+        hu[core] += rng.normal(1400 if i < devices else 300, 2)
         labels[outer] = i + 1
     return Scan.from_array(hu.round().astype(np.int16), SPACING_MM), labels
 
@@ -44,7 +44,7 @@ def write_labelled(folder, seeds, origin="simulated"):
         write_nifti(folder / names[0], scan.hu, scan.affine)
         write_nifti(folder / names[1], labels, scan.affine)
         for i in range(len(SLOTS)):
-            kind = (("phone", "laptop")[i], "yes") if i < seed % 3 else ("box", "no")
+            kind = (("phone", "laptop")[seed % 2], "yes") if i < seed % 3 else ("box", "no")
             rows.append((*names, i + 1, *kind, origin))
     with (folder / "objects.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)

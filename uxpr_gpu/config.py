@@ -14,7 +14,7 @@ from uxpr_gpu.files import read_text, shipped
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.settings import Settings
 
-SHIPPED = ("default", "paper", "ci")
+SHIPPED = ("default", "paper", "ci", "experiments")
 _MAX_BYTES = 2**20
 
 

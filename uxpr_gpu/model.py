@@ -70,9 +70,7 @@ class Model:
     @property
     def origin(self) -> str:
         """What it was trained on. Every output repeats this."""
-        simulated = sum(bag.simulated for bag in self.bags)
-        counts = {"labelled": len(self.bags) - simulated, "simulated": simulated}
-        return " and ".join(f"{count} {kind} bags" for kind, count in counts.items() if count)
+        return describe_bags([bag.simulated for bag in self.bags])
 
     @property
     def notice(self) -> str:
@@ -83,6 +81,11 @@ class Model:
         """Move XGBoost, and return where it really runs: "gpu", "cpu", or None if unused."""
         member = self.committee.members.get("xgboost")
         return member.estimator.move(gpu) if member and member.estimator else None
+
+
+def describe_bags(simulated: list[bool]) -> str:
+    counts = {"labelled": simulated.count(False), "simulated": simulated.count(True)}
+    return " and ".join(f"{count} {kind} bags" for kind, count in counts.items() if count)
 
 
 def _libraries() -> dict[str, str]:

@@ -30,6 +30,10 @@ class LabelledBag:
     objects: list[Labelled] = field(default_factory=list)
     simulated: bool = False
 
+    @property
+    def devices(self) -> list[Labelled]:
+        return [thing for thing in self.objects if thing.electrical]
+
     def source(self, reading: Reading) -> Source:
         found = find_scans([self.scan], reading).sources
         if len(found) > 1:
@@ -67,7 +71,7 @@ def read_objects(path: Path) -> list[LabelledBag]:
     bags: dict[Path, LabelledBag] = {}
     for row in read_table(path, COLUMNS, optional=["origin"]):
         scan = _existing(row, "scan", path.parent)
-        bag = bags.setdefault(scan.resolve(), LabelledBag(_posix(row["scan"]), scan))
+        bag = bags.setdefault(scan.resolve(), LabelledBag(path_in(row["scan"]), scan))
         bag.simulated |= row["origin"].lower() == "simulated"
         describes_object = row["object"] or row["class"] or row["electrical"]
         if describes_object or row["labels"]:
@@ -81,14 +85,15 @@ def read_objects(path: Path) -> list[LabelledBag]:
     return sorted(bags.values(), key=lambda bag: bag.name)
 
 
-def _posix(cell: str) -> str:
+def path_in(cell: str) -> str:
+    """The path that a cell gives, also if it was typed on Windows."""
     return as_written(cell).replace("\\", "/")
 
 
 def _existing(row: Row, column: str, folder: Path) -> Path:
     if not row[column]:
         raise row.error(f"'{column}' is empty. Give a path, relative to the table.")
-    path = (folder / _posix(row[column])).absolute()
+    path = (folder / path_in(row[column])).absolute()
     if not path.exists():
         raise row.error(f"{path} does not exist. Paths are relative to the table.")
     return path

@@ -13,7 +13,7 @@ from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.classifiers.vote import VOTE
 from uxpr_gpu.extract import Segments, extract
 from uxpr_gpu.model import Model
-from uxpr_gpu.predict import Opinions, predict_first, predict_rest
+from uxpr_gpu.predict import Opinions, predict
 from uxpr_gpu.repack import Findings, repack
 from uxpr_gpu.scans.geometry import voxel_mm3
 from uxpr_gpu.scans.scan import Scan
@@ -60,8 +60,7 @@ def screen_scan(
         levels = scan_levels(scan, settings)
     segments = find_segments(backend, levels, scan.affine, settings, timings)
     with timings.of("predict"):
-        features = segments.features(settings.reference_voxel_mm3)
-        opinions = predict_rest(model, features, predict_first(model, features))
+        opinions = predict(model, segments.features(settings.reference_voxel_mm3))
     return conclude(backend, segments, opinions, model, timings)
 
 

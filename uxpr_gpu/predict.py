@@ -11,6 +11,10 @@ from uxpr_gpu.model import Model
 Opinions = dict[str, Probabilities]
 
 
+def predict(model: Model, features: Features) -> Opinions:
+    return predict_rest(model, features, predict_first(model, features))
+
+
 def predict_first(model: Model, features: Features) -> Opinions:
     members = model.committee.members
     return {name: members[name].probabilities(features) for name in members if name == "xgboost"}

@@ -103,12 +103,15 @@ class HiveCote:
     shapelets: int = 1000
     elastic_options: int = 5
     elastic_references: int = 40
+    elastic_bins: int = 256
 
     def __post_init__(self) -> None:
         _distinct(self, "members")
         _within(self, 1, inf, "trees", "boss_candidates", "boss_members")
         _within(self, 5, inf, "shapelet_candidates", "shapelets", "elastic_references")
         _within(self, 1, 100, "elastic_options")
+        if self.elastic_bins not in (16, 32, 64, 128, 256):
+            raise ValueError("elastic_bins must be 16, 32, 64, 128 or 256")
 
 
 @dataclass(frozen=True)

@@ -23,22 +23,22 @@ def read_since(night):
 
 def test_only_what_has_changed_is_screened_again(night, capsys):
     night.run = night.archive / "results"
-    night.add("same", "changed", "broken later", "result lost", "result cut", "lane 2/=é")
+    night.add("same", "altered", "broken later", "result lost", "result cut", "lane 2/=é")
     (night.archive / "mended.nii").write_bytes(b"not yet")
     inputs = {path: path.read_bytes() for path in night.archive.rglob("*.nii")}
     assert night.screen()[0] == 3
     assert {path: path.read_bytes() for path in night.archive.rglob("*.nii")} == inputs
     read_since(night)
 
-    night.add("changed", "mended", "new", devices=0)
+    night.add("altered", "mended", "new", devices=0)
     (night.archive / "broken later.nii").write_bytes(b"no more")
     (night.run / "scans/result lost.nii.h5").unlink()
     (night.run / "scans/result cut.nii.h5").write_bytes(b"\x89HDF")
     assert night.screen()[0] == 3
     assert set(read_since(night)) - {"broken later"} == {
-        *("changed", "mended", "new", "result cut", "result lost")
+        *("altered", "mended", "new", "result cut", "result lost")
     }
-    assert (night.rows["changed"]["status"], list(night.errors)) == (
+    assert (night.rows["altered"]["status"], list(night.errors)) == (
         "not_flagged",
         ["broken later"],
     )

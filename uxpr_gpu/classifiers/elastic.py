@@ -3,6 +3,7 @@
 aeon's own class tries 100 options per distance on every pair of training cases, which would take
 weeks, and scores them without regard to bags. This one keeps `elastic_references` segments, tries
 `elastic_options` options, warps by at most a quarter of the length, and scores with bags held out.
+A distance costs the square of the length, so the levels can be pooled into `elastic_bins` bins.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Self
 import numpy as np
 from aeon.distances import pairwise_distance
 
-from uxpr_gpu.classifiers.table import Features, Probabilities, Table
+from uxpr_gpu.classifiers.table import Features, Probabilities, Table, pooled
 from uxpr_gpu.settings import HiveCote
 
 _WIDEST_WINDOW = 0.25
@@ -28,20 +29,22 @@ class ElasticEnsemble:
     def fit(cls, table: Table, settings: HiveCote, seed: int) -> Self:
         rng = np.random.default_rng(seed)
         kept = table[_spread_over_classes(table.target, rng)[: settings.elastic_references]]
+        references = pooled(kept.features, settings.elastic_bins)
         same_bag = kept.bag[:, None] == kept.bag
         voters = []
         for distance in _DISTANCES:
             tried = []
             for _ in range(settings.elastic_options if distance != "euclidean" else 1):
-                options = _draw_options(distance, float(kept.features.std()), rng)
-                apart = pairwise_distance(kept.features, method=distance, **options)
+                options = _draw_options(distance, float(references.std()), rng)
+                apart = pairwise_distance(references, method=distance, **options)
                 nearest = np.where(same_bag, np.inf, apart).argmin(axis=1)
                 accuracy = float(np.mean(kept.target[nearest] == kept.target))
                 tried.append((distance, options, max(accuracy, 1e-6)))
             voters.append(max(tried, key=lambda voter: voter[2]))
-        return cls(kept.features, kept.target, voters)
+        return cls(references, kept.target, voters)
 
     def predict_proba(self, features: Features) -> Probabilities:
+        features = pooled(features, self.references.shape[1])
         votes = np.zeros((len(features), self.target.max() + 1))
         for distance, options, weight in self.voters:
             apart = pairwise_distance(features, self.references, method=distance, **options)

@@ -31,6 +31,11 @@ class Table:
         return cls(**columns | {"bag": np.repeat(np.arange(len(bags)), [len(b) for b in bags])})
 
 
+def pooled(histograms: Features, bins: int) -> Features:
+    """Add up neighbouring levels."""
+    return histograms.reshape(len(histograms), bins, histograms.shape[1] // bins).sum(axis=2)
+
+
 def bag_folds(table: Table, n_folds: int, seed: int) -> NDArray[np.int64]:
     """Return each row's fold. A bag lies in one fold, and bags with devices are spread evenly."""
     bags, of_row = np.unique(table.bag, return_inverse=True)

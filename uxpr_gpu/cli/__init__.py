@@ -14,7 +14,7 @@ from uxpr_gpu import __version__
 from uxpr_gpu.errors import Stopped, UxprError
 from uxpr_gpu.files import printable
 
-_COMMANDS = ("demo", "simulate", "train", "check", "doctor", "screen", "status")
+_COMMANDS = ("demo", "simulate", "train", "evaluate", "check", "doctor", "screen", "status")
 
 
 class _ToStderr(logging.Handler):

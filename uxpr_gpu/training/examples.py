@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from uxpr_gpu import __version__
 from uxpr_gpu.backends.base import Backend
@@ -32,6 +33,7 @@ class Example:
     segments: Segments
     devices: list[Labelled]
     shared: NDArray[np.uint32]  # [segment, device]: the voxels that they have in common
+    boxes: NDArray[np.int64]  # of the devices, as in `Regions`
 
 
 def make_example(
@@ -40,12 +42,22 @@ def make_example(
     if len(devices) > MAX_DEVICES:
         raise SetupError(f"{scan.source}: over {MAX_DEVICES} devices are labelled. Check its rows.")
     segments = find_segments(backend, scan_levels(scan, settings), scan.affine, settings, Timings())
+    numbered = number_devices(labels, devices)
+    uploaded = backend.upload(numbered)
+    shared = np.concatenate([backend.histograms(uploaded, c) for c in segments.channels])
+    return Example(segments, devices, shared[:, 1 : len(devices) + 1], boxes_of(numbered))
+
+
+def number_devices(labels: np.ndarray, devices: list[Labelled]) -> NDArray[np.uint8]:
     numbered = np.zeros(labels.shape, np.uint8)
     for number, device in enumerate(devices, 1):
         numbered[labels == device.value] = number
-    uploaded = backend.upload(numbered)
-    shared = np.concatenate([backend.histograms(uploaded, c) for c in segments.channels])
-    return Example(segments, devices, shared[:, 1 : len(devices) + 1])
+    return numbered
+
+
+def boxes_of(numbered: NDArray[np.uint8]) -> NDArray[np.int64]:
+    ends = [[(axis.start, axis.stop) for axis in box] for box in ndimage.find_objects(numbered)]
+    return np.array(ends, np.int64).reshape(-1, 3, 2).transpose(0, 2, 1)
 
 
 def load_examples(
@@ -59,18 +71,18 @@ def load_examples(
     at_once = min(usable_cores(), 4) if backend == "cpu" else 2
 
     def load(bag: LabelledBag) -> Example:
-        devices = [thing for thing in bag.objects if thing.electrical]
         path = cache / f"{bag_key(bag, reading, settings)}.h5"
         try:
             with open_file(path) as file:
-                return Example(read_segments(file), devices, file["shared"][()])
+                shared, boxes = file["shared"][()], file["boxes"][()]
+                return Example(read_segments(file), bag.devices, shared, boxes)
         except (OSError, KeyError):
             pass
         worker = make_backend(backend, max(1, usable_cores() // at_once))
-        example = make_example(worker, *bag.read(reading), devices, settings)
+        example = make_example(worker, *bag.read(reading), bag.devices, settings)
         with new_file(path) as file:
             write_segments(file, example.segments)
-            file["shared"] = example.shared
+            file["shared"], file["boxes"] = example.shared, example.boxes
         return example
 
     with ThreadPoolExecutor(at_once) as threads:

@@ -36,7 +36,7 @@ def train(
 ) -> Model:
     lessons = _lessons_of(earlier, config) if earlier else []
     bags = read_objects(objects) if objects else []
-    if not earlier and not any(thing.electrical for bag in bags for thing in bag.objects):
+    if not earlier and not any(bag.devices for bag in bags):
         raise SetupError(f"{objects}: no object is electrical. Label some devices.")
     choice = choose(device)
     log.info(choice)
@@ -83,7 +83,7 @@ def fit_model(
     lessons: list[Lesson], settings: Settings, gpu: bool, threads: int, show: bool = False
 ) -> Model:
     table = Table.join([rows for _, rows in lessons])
-    _check_usable(table)
+    check_usable(table)
     n_classes = len(settings.labels.names)
     committee, held_out = fit_committee(table, n_classes, settings.predict, gpu, threads, show)
     target = table.target[held_out.rows]
@@ -91,7 +91,7 @@ def fit_model(
     return Model(settings, committee, table, [bag for bag, _ in lessons], measured)
 
 
-def _check_usable(table: Table) -> None:
+def check_usable(table: Table) -> None:
     if not table.target.any():
         raise SetupError(
             f"None of the {len(table)} segments is electrical. Check that the label volumes lie on "

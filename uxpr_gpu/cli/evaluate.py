@@ -1,0 +1,63 @@
+"""Measure a method on bags that it has not seen, or score a finished run."""
+
+import argparse
+from pathlib import Path
+
+from uxpr_gpu.cli import options
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.evaluation.names import EXPERIMENTS, USUAL
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("table", type=Path, metavar="objects.csv", help="or a .ts table; see docs/training.md")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="for tables and plots")
+    add(
+        "--experiments",
+        nargs="+",
+        type=str.lower,
+        choices=EXPERIMENTS,
+        default=USUAL,
+        metavar="NAME",
+        help=f"some of {', '.join(EXPERIMENTS)} (default: all but the last)",
+    )
+    add(
+        "--folds",
+        type=_folds,
+        metavar="N|all",
+        help="all leaves one bag out (default: all for quick classifiers, else 5)",
+    )
+    other = parser.add_mutually_exclusive_group().add_argument
+    other("--test", type=Path, metavar="TABLE", help="train on all bags, and test on these")
+    other("--run", type=Path, dest="finished", metavar="RUN", help="score this run; fit nothing")
+    count = options.positive(int)
+    add("--packed-bags", type=count, default=100, metavar="N", help="from the pool (default: 100)")
+    add("--cache", type=Path, metavar="DIR", help="for finished work (default: DIR/.uxpr-cache)")
+    options.add_device(parser)
+    options.add_config(parser, "a YAML file, or default, paper, ci or experiments")
+
+
+def _folds(text: str) -> int:
+    if text.lower() != "all" and not (text.isdecimal() and int(text) >= 2):
+        raise argparse.ArgumentTypeError(f"give 2 or more, or all, not {text}")
+    return 0 if text.lower() == "all" else int(text)
+
+
+def run(args: argparse.Namespace) -> int:
+    from uxpr_gpu.evaluation.experiments import evaluate
+    from uxpr_gpu.evaluation.finished import score_run
+    from uxpr_gpu.evaluation.sheet import claim
+    from uxpr_gpu.results.run import Run
+
+    config, unscreened = options.config(args), 0
+    if not claim(args.output):
+        raise SetupError(f"{args.output}: its files would be overwritten. Choose another folder.")
+    if args.finished:
+        sheet, unscreened = score_run(Run.open(args.finished), args.table)
+    else:
+        cache = args.cache or args.output / ".uxpr-cache"
+        how = {name: getattr(args, name) for name in ("test", "folds", "packed_bags", "device")}
+        sheet = evaluate(args.table, config, cache, list(dict.fromkeys(args.experiments)), **how)
+    sheet.write(args.output)
+    print(f"Data: {sheet.data}.", *sheet.lines(), f"\nWrote {args.output}.", sep="\n")
+    return 3 if unscreened else 0

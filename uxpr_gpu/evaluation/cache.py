@@ -1,0 +1,27 @@
+"""Keep what is costly to work out, under a digest of all that it was made from."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from uxpr_gpu import __version__
+from uxpr_gpu.files import writing
+
+
+def key_of(*parts: object) -> str:
+    digest = hashlib.sha256(__version__.encode())
+    for part in parts:
+        is_array = isinstance(part, np.ndarray)
+        digest.update(np.ascontiguousarray(part).data if is_array else ascii(part).encode())
+    return digest.hexdigest()[:32]
+
+
+def remembered(path: Path, make: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    if not path.exists():
+        arrays = make()
+        with writing(path) as aside, aside.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+    with np.load(path) as stored:
+        return dict(stored)

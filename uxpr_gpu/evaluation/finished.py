@@ -1,0 +1,86 @@
+"""Score a finished run against what is known of its bags."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.evaluation.detection import Verdict, judge
+from uxpr_gpu.evaluation.sheet import Sheet
+from uxpr_gpu.files import printable
+from uxpr_gpu.model import describe_bags
+from uxpr_gpu.objects import LabelledBag, path_in, read_objects
+from uxpr_gpu.progress import tracked
+from uxpr_gpu.results.outcome import Outcome
+from uxpr_gpu.results.run import Run
+from uxpr_gpu.scans import Reading
+from uxpr_gpu.tables import read_table
+from uxpr_gpu.training.examples import boxes_of, number_devices
+
+log = logging.getLogger(__name__)
+
+
+def score_run(run: Run, truth: Path) -> tuple[Sheet, int]:
+    """Return the scores, and how many of the table's scans the run has not screened.
+
+    `truth` is an objects.csv, or a table with a yes or no for each scan.
+    """
+    rows = read_table(truth, ("scan", "electrical"), optional=["labels"])
+    find = _finder(run, truth)
+    if any(row["labels"] for row in rows):
+        bags = read_objects(truth)
+        pairs = [(bag, find(bag.name)) for bag in bags]
+        screened = [pair for pair in pairs if not pair[1].error]
+        reading = Reading(**run.manifest.read)
+        shown = tracked(screened, "Reading labels", "bag", len(screened), show=True)
+        verdicts = [_against_labels(*pair, reading) for pair in shown]
+        listed, kind = len(bags), describe_bags([bag.simulated for bag in bags])
+    else:
+        answers: dict[str, bool] = {}
+        for row in rows:
+            name, answer = find(path_in(row["scan"])).scan, row.yes_or_no("electrical")
+            if answers.setdefault(name, answer) != answer:
+                raise row.error(f"{name} is listed as both yes and no. Remove one row.")
+        known = ((run.outcomes[name], answer) for name, answer in sorted(answers.items()))
+        verdicts = [
+            Verdict(outcome.scan, answer, outcome.score, len(outcome.devices))
+            for outcome, answer in known
+            if outcome.score is not None
+        ]
+        listed, kind = len(answers), f"{len(answers)} bags"
+    if not verdicts:
+        raise SetupError(f"{truth}: {run.folder} has screened none of its scans. Finish the run.")
+    if unscreened := listed - len(verdicts):
+        log.warning(f"{unscreened} of the {listed} scans were not screened, and are left out.")
+        kind += f" ({unscreened} not screened)"
+    sheet = Sheet(f"trained on {run.manifest.trained_on}, tested on {kind}")
+    sheet.add_bags("run", "model", verdicts)
+    return sheet, unscreened
+
+
+def _finder(run: Run, truth: Path) -> Callable[[str], Outcome]:
+    """A scan goes by its path from the table, or by its name in the run."""
+    by_path = {os.path.realpath(o.source): o for o in run.outcomes.values() if o.source}
+
+    def find(name: str) -> Outcome:
+        path = os.path.realpath(truth.parent / name)
+        if found := by_path.get(printable(path)) or run.outcomes.get(name):
+            return found
+        for depth in range(1, len(parts := Path(path).parts)):  # A failed scan has only its name.
+            if (found := run.outcomes.get("/".join(parts[depth:]))) and found.error:
+                return found
+        raise SetupError(f"{truth}: {run.folder} has no scan '{name}'. Use summary.csv's names.")
+
+    return find
+
+
+def _against_labels(bag: LabelledBag, outcome: Outcome, reading: Reading) -> Verdict:
+    assert outcome.score is not None
+    boxes = np.empty((0, 2, 3), int)
+    if bag.devices:
+        boxes = boxes_of(number_devices(bag.read(reading)[1], bag.devices))
+    classes = [device.name for device in bag.devices]
+    return judge(outcome.scan, classes, boxes, outcome.devices, outcome.score)
