@@ -1,9 +1,11 @@
 # The default method with the smallest classifiers: for tests and the demo, not for real screening.
 base: default
 predict:
-  folds: 2
+  folds: 3
+  most_segments: 300
   xgboost:
     rounds: 100
+    learning_rate: 0.15
   hive_cote:
     members: [time_series_forest, rise]
     trees: 10

@@ -1,12 +1,34 @@
-# XGBoost and HIVE-COTE together, by weighted vote.
+# Many scales, linked; XGBoost and HIVE-COTE by weighted vote; and a learned repack.
 base: paper
+unpack:
+  scales: [250, 500, 1000, 2000, 4000, 8000, 16000, 32000, 64000, 128000, 256000, 512000, 1024000,
+           2048000, 4096000]
+  changes: bright
+  lowest_level: 24
+labels:
+  rule: within
 predict:
   classifiers: [xgboost, hive_cote]
-  others_per_electrical: 3
+  features: [levels, surroundings, shape, family]
+  weights: likelihood
+  gate: true
+  folds: 5
+  most_segments: 1000
+  xgboost:
+    rounds: 300
+    depth: 5
+    learning_rate: 0.07
+    column_share: 0.15
+    row_share: 0.3
+    bins: 48
   hive_cote:
-    members: [boss, rise, time_series_forest, shapelet_transform]
-    trees: 50
-    boss_candidates: 25
+    members: [time_series_forest, rise, shapelet_transform]
+    trees: 30
+    boss_candidates: 20
     boss_members: 10
     shapelet_candidates: 500
     shapelets: 50
+repack:
+  method: learned
+  sensitivity: 0.95
+  most_false_per_bag: 0.2

@@ -5,10 +5,14 @@ unpack:
   scales: [4000, 20575, 105830, 544357, 2800000]
   reference_voxel_mm3: 1.2
   kind: M
+  changes: absolute
 labels:
   classes: two
+  rule: overlap
 predict:
   classifiers: [hive_cote]
+  features: [histogram]
+  weights: accuracy
   threshold: 0.5
   hive_cote:
     members: [elastic_ensemble, boss, rise, time_series_forest, shapelet_transform]
@@ -21,3 +25,5 @@ predict:
     elastic_options: 5
     elastic_references: 40
     elastic_bins: 256
+repack:
+  method: votes

@@ -12,7 +12,8 @@ extern "C" __global__ void paint_channels(
     long long n_runs,
     long long n_words,
     unsigned nx,
-    unsigned n_levels)
+    unsigned n_levels,
+    unsigned dark_too)      // 0 leaves out the voxels that were dark
 {
     if (thread_number() >= n_runs) return;
     const unsigned run = thread_number(), region = region_of(root, run);
@@ -20,7 +21,9 @@ extern "C" __global__ void paint_channels(
     const unsigned row_start = line[run] / n_levels * nx;
     const unsigned first = row_start + run_x(start, run), last = row_start + run_stop(start, run, nx) - 1;
 
-    for (unsigned left = flips[region] >> 1; left; left &= left - 1) {
+    bool bright = run_colour(start, run) ^ (flips[region] & 1);
+    for (unsigned left = flips[region] >> 1; left; left &= left - 1, bright = !bright) {
+        if (!bright && !dark_too) continue;
         unsigned* words = planes + (__ffs(left) - 1) * n_words;
         for (unsigned word = first / 32; word <= last / 32; ++word) {
             unsigned bits = ~0u;

@@ -1,22 +1,40 @@
-"""Extract: describe each segment by the histogram of the scan's levels inside it."""
+"""Extract: measure each segment while the scan is on the device. No later stage needs a voxel."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import Backend, Volume
 from uxpr_gpu.regions import Regions
-from uxpr_gpu.scans.geometry import voxel_mm3
+from uxpr_gpu.scans.geometry import spacing_of, voxel_mm3
+from uxpr_gpu.settings import Extracting
+
+#: In a projection, 100 mm of water (level 64) lets through about a third.
+_DARKENING = 1 / 6000
+#: The fields of `Segments` that hold a row for each segment, and their names in a result file.
+TABLES = {
+    "channel": "channel",
+    "parent": "parent",
+    "histograms": "histogram",
+    "moments": "moments",
+    "around": "around",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Segments:
     """The segments of one scan, channel after channel."""
 
-    channels: list[Regions]
+    regions: Regions
+    channel: NDArray[np.int64]
+    parent: NDArray[np.int64]  # the segment around it in the next channel that has one, or -1
     histograms: NDArray[np.uint32]  # [segment, level], in the scan's own voxels
+    moments: NDArray[np.uint64]  # as in `Probes`
+    around: NDArray[np.uint32]
     affine: NDArray[np.float64]  # as in `Scan`
+    projections: list[NDArray[np.uint8]]  # the scan as an X-ray along z, y and x; air is white
 
     def __len__(self) -> int:
         return len(self.histograms)
@@ -24,8 +42,8 @@ class Segments:
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Segments)
-            and self.channels == other.channels
-            and np.array_equal(self.histograms, other.histograms)
+            and self.regions == other.regions
+            and all(np.array_equal(getattr(self, name), getattr(other, name)) for name in TABLES)
         )
 
     @property
@@ -33,28 +51,54 @@ class Segments:
         return voxel_mm3(self.affine)
 
     @property
-    def channel(self) -> NDArray[np.int64]:
-        return np.repeat(np.arange(len(self.channels)), [len(c) for c in self.channels])
-
-    @property
     def voxels(self) -> NDArray[np.int64]:
-        return np.concatenate([channel.voxels for channel in self.channels])
+        return self.regions.voxels
 
     @property
     def boxes(self) -> NDArray[np.int64]:
-        return np.concatenate([channel.boxes for channel in self.channels])
-
-    def by_channel(self, values: np.ndarray) -> list[np.ndarray]:
-        """Split one value per segment among the channels."""
-        return np.split(values, np.cumsum([len(channel) for channel in self.channels])[:-1])
-
-    def features(self, reference_voxel_mm3: float) -> NDArray[np.float64]:
-        """The histograms, counted in reference voxels. They are not normalised: size matters."""
-        return self.histograms.astype(np.float64) * (self.voxel_mm3 / reference_voxel_mm3)
+        return self.regions.boxes
 
 
 def extract(
-    backend: Backend, levels: Volume, channels: list[Regions], affine: NDArray[np.float64]
+    backend: Backend,
+    levels: Volume,
+    channels: list[Regions],
+    affine: NDArray[np.float64],
+    settings: Extracting,
 ) -> Segments:
-    histograms = [backend.histograms(levels, channel) for channel in channels]
-    return Segments(channels, np.concatenate(histograms), affine)
+    regions = Regions.join(channels)
+    sums = zip(backend.project(levels), spacing_of(affine), strict=True)
+    return Segments(
+        regions,
+        np.repeat(np.arange(len(channels)), [len(channel) for channel in channels]),
+        _parents(regions, channels),
+        backend.histograms(levels, regions),
+        *backend.probe(levels, regions, probe_steps(settings, spacing_of(affine))),
+        affine,
+        [(255 * np.exp(-_DARKENING * mm * total)).astype(np.uint8) for total, mm in sums],
+    )
+
+
+def probe_steps(settings: Extracting, spacing_mm: tuple[float, ...]) -> NDArray[np.int64]:
+    """Steps of each reach towards an icosahedron's corners, so that turning a thing matters little.
+
+    None is shorter than a voxel.
+    """
+    golden = (1 + 5**0.5) / 2
+    corners = [np.roll([0, a, b], k) for a, b, k in product((1, -1), (golden, -golden), range(3))]
+    per_mm = np.array(corners) / np.hypot(1, golden) / spacing_mm
+    reach_mm = np.maximum(np.array(settings.reaches_mm)[:, None], 0.6 / abs(per_mm).max(axis=1))
+    return np.rint(reach_mm[..., None] * per_mm).astype(np.int64)
+
+
+def _parents(regions: Regions, channels: list[Regions]) -> NDArray[np.int64]:
+    """Segments nest, so one voxel of each tells where it lies."""
+    run = (regions.first_run[:-1] + regions.first_run[1:]) // 2
+    middle = regions.start[run] + regions.length[run] // 2
+    parent, first = np.full(len(regions), -1), 0
+    for channel in channels:
+        orphans = np.flatnonzero(parent[:first] < 0)
+        holder = channel.holding(middle[orphans])
+        parent[orphans] = np.where(holder < 0, -1, first + holder)
+        first += len(channel)
+    return parent

@@ -7,7 +7,7 @@ import logging
 import os
 import tempfile
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -16,14 +16,15 @@ from typing import Any
 import numpy as np
 
 from uxpr_gpu import __version__
-from uxpr_gpu.classifiers.committee import Committee
-from uxpr_gpu.classifiers.members import fit_member
+from uxpr_gpu.assembly.assembler import Assembler
+from uxpr_gpu.classifiers.committee import Committee, Fitter
 from uxpr_gpu.classifiers.storage import dump_member, load_member
 from uxpr_gpu.classifiers.table import Table
-from uxpr_gpu.classifiers.vote import member_names
+from uxpr_gpu.classifiers.vote import GATEKEEPER, member_names
 from uxpr_gpu.config import validated
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.files import writing
+from uxpr_gpu.machine import usable_cores
 from uxpr_gpu.settings import Settings
 
 FORMAT = 1
@@ -31,6 +32,7 @@ MAX_BYTES = 2**32  # of its contents, once unzipped
 
 #: These pickle their private state, which another version may read wrongly.
 _PICKLING_LIBRARIES = ("aeon", "scikit-learn", "scipy")
+_ASSEMBLERS_MEMBERS = ("wholeness", "ranker", "namer")
 
 log = logging.getLogger(__name__)
 
@@ -41,17 +43,42 @@ class TrainingBag:
     table: str  # the objects.csv that listed it
     digest: str  # of its histograms, by which it is known if it comes again
     simulated: bool
-    devices: int
+    classes: list[str]  # of its devices
+    boxes: list = field(default_factory=list)  # of its devices, as in `Layout`
+
+    @property
+    def device_boxes(self) -> np.ndarray:
+        return np.array(self.boxes).reshape(-1, 2, 3)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     settings: Settings
     committee: Committee
-    table: Table  # kept so that the model can be refitted and extended
+    assembler: Assembler | None  # for the learned repack
+    table_file: bytes = field(repr=False)  # kept so that the model can be refitted and extended
     bags: list[TrainingBag]  # numbered as in the table
     held_out: dict[str, dict[str, float]]  # each classifier's scores on segments of unseen bags
     loaded_from: bytes = field(default=b"", repr=False)  # empty if it has been fitted since
+
+    @cached_property
+    def table(self) -> Table:
+        """The training table. It is far larger than the rest, and screening never opens it."""
+        with np.load(io.BytesIO(self.table_file), allow_pickle=False) as arrays:
+            _check_size(arrays.zip)
+            return Table(**arrays)
+
+    @property
+    def threshold(self) -> float:
+        """The probability from which something is reported as a device."""
+        return self.assembler.threshold if self.assembler else self.settings.predict.threshold
+
+    def with_threshold(self, threshold: float) -> "Model":
+        if self.assembler:
+            assembler = replace(self.assembler, threshold=threshold)
+            return replace(self, assembler=assembler, loaded_from=b"")
+        predict = replace(self.settings.predict, threshold=threshold)
+        return replace(self, settings=replace(self.settings, predict=predict), loaded_from=b"")
 
     @cached_property
     def file(self) -> bytes:
@@ -79,7 +106,7 @@ class Model:
 
     def use_gpu(self, gpu: bool) -> str | None:
         """Move XGBoost, and return where it really runs: "gpu", "cpu", or None if unused."""
-        member = self.committee.members.get("xgboost")
+        member = self.committee.members.get(GATEKEEPER)
         return member.estimator.move(gpu) if member and member.estimator else None
 
 
@@ -112,7 +139,20 @@ def save_model(model: Model, path: Path) -> None:
         aside.write_bytes(model.file)
 
 
+def table_file(table: Table) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, column in table.columns.items():
+            np.save(npy := io.BytesIO(), column)
+            archive.writestr(
+                zipfile.ZipInfo(f"{name}.npy"), npy.getvalue(), zipfile.ZIP_DEFLATED, 1
+            )
+    return data.getvalue()
+
+
 def _zipped(model: Model) -> bytes:
+    plain = dict(vars(model.assembler)) if model.assembler else {}
+    members = model.committee.members | {n: plain.pop(n) for n in _ASSEMBLERS_MEMBERS if plain}
     description = {
         "uxpr_model": FORMAT,
         "uxpr_version": __version__,
@@ -120,22 +160,20 @@ def _zipped(model: Model) -> bytes:
         "libraries": _libraries(),
         "settings": asdict(model.settings),
         "weights": model.committee.weights,
+        "gate": model.committee.gate,
+        "assembler": model.assembler and plain,
         "held_out": model.held_out,
         "bags": [asdict(bag) for bag in model.bags],
     }
-    table = io.BytesIO()
-    np.savez(table, **vars(model.table))
-    contents = {
-        "model.json": json.dumps(description, indent=1).encode(),
-        "table.npz": table.getvalue(),
-    }
-    for name, member in model.committee.members.items():
+    contents = {"model.json": json.dumps(description, indent=1).encode()}
+    for name, member in sorted(members.items()):
         contents[f"{name}.pickle"] = dump_member(member)
         load_member(contents[f"{name}.pickle"])  # Better to fail now than on the night.
     zipped = io.BytesIO()
     with zipfile.ZipFile(zipped, "w") as archive:
         for name, data in contents.items():
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo("table.npz"), model.table_file)
     return zipped.getvalue()
 
 
@@ -147,8 +185,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     """
     try:
         with open(path, "rb") as file, zipfile.ZipFile(file) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"it holds over {MAX_BYTES} bytes")
+            _check_size(archive)
             file.seek(0)
             return _read(archive, file.read(), path)
     except OSError as error:
@@ -161,31 +198,38 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         ) from error
 
 
+def _check_size(archive: zipfile.ZipFile) -> None:
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+        raise SetupError(f"The model holds over {MAX_BYTES} bytes. Train on fewer bags.")
+
+
 def _read(archive: zipfile.ZipFile, file: bytes, path: Any) -> Model:
     description = json.loads(archive.read("model.json"))
     if description["uxpr_model"] > FORMAT:
         raise SetupError(f"{path}: made by uxpr {description['uxpr_version']}. Upgrade to open it.")
     settings = validated(Settings, description["settings"], str(path))
-    with np.load(io.BytesIO(archive.read("table.npz")), allow_pickle=False) as arrays:
-        table = Table(**arrays)
     names = member_names(settings.predict)
-    stale = [n for n in names if n != "xgboost" and description["libraries"] != _libraries()]
-    if stale:
-        log.warning(
-            f"{path} was saved with other library versions, so {', '.join(stale)} will be fitted "
-            f"again. To do that once and for all: uxpr train --extend MODEL -o NEW_MODEL"
-        )
-    members = {
-        name: fit_member(name, table, len(settings.labels.names), settings.predict, gpu=False)
-        if name in stale
-        else load_member(archive.read(f"{name}.pickle"))
-        for name in names
-    }
-    return Model(
+    stale = [n for n in names if n != GATEKEEPER and description["libraries"] != _libraries()]
+
+    def members(*wanted: str) -> dict[str, Any]:
+        return {name: load_member(archive.read(f"{name}.pickle")) for name in wanted}
+
+    plain = description["assembler"]
+    model = Model(
         settings,
-        Committee(members, description["weights"]),
-        table,
+        Committee(members(*() if stale else names), description["weights"], description["gate"]),
+        plain and Assembler(**plain, **members(*_ASSEMBLERS_MEMBERS)),
+        archive.read("table.npz"),
         [TrainingBag(**bag) for bag in description["bags"]],
         description["held_out"],
-        loaded_from=b"" if stale else file,
+        loaded_from=file,
     )
+    if not stale:
+        return model
+    log.warning(
+        f"{path} was saved with other library versions, so its classifiers will be fitted again. "
+        "To do that once and for all: uxpr train --extend MODEL -o NEW_MODEL"
+    )
+    fitter = Fitter(len(settings.labels.names), settings.predict, threads=usable_cores())
+    committee, _ = fitter.committee(model.table, every_row=bool(plain))
+    return replace(model, committee=committee, loaded_from=b"")

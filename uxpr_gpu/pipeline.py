@@ -12,12 +12,13 @@ from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.classifiers.vote import VOTE
 from uxpr_gpu.extract import Segments, extract
+from uxpr_gpu.features import describe
 from uxpr_gpu.model import Model
 from uxpr_gpu.predict import Opinions, predict
 from uxpr_gpu.repack import Findings, repack
 from uxpr_gpu.scans.geometry import voxel_mm3
 from uxpr_gpu.scans.scan import Scan
-from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.settings import Settings
 from uxpr_gpu.unpack import scan_levels, unpack
 
 log = logging.getLogger(__name__)
@@ -55,30 +56,30 @@ def screen_scan(
     log.info(choice)
     backend, timings = make_backend(choice.name, threads), Timings()
     model.use_gpu(bool(choice.cards))
-    settings = model.settings.unpack
+    settings = model.settings
     with timings.of("levels"):
-        levels = scan_levels(scan, settings)
+        levels = scan_levels(scan, settings.unpack)
     segments = find_segments(backend, levels, scan.affine, settings, timings)
     with timings.of("predict"):
-        opinions = predict(model, segments.features(settings.reference_voxel_mm3))
+        opinions = predict(model, describe(segments, settings))
     return conclude(backend, segments, opinions, model, timings)
 
 
 def find_segments(
-    backend: Backend, levels: np.ndarray, affine: np.ndarray, settings: Unpacking, timings: Timings
+    backend: Backend, levels: np.ndarray, affine: np.ndarray, settings: Settings, timings: Timings
 ) -> Segments:
     with timings.of("unpack"):
         uploaded = backend.upload(levels)
-        channels = unpack(backend, uploaded, voxel_mm3(affine), settings)
+        channels = unpack(backend, uploaded, voxel_mm3(affine), settings.unpack)
     with timings.of("extract"):
-        return extract(backend, uploaded, channels, affine)
+        return extract(backend, uploaded, channels, affine, settings.extract)
 
 
 def conclude(
     backend: Backend, segments: Segments, opinions: Opinions, model: Model, timings: Timings
 ) -> Result:
     with timings.of("repack"):
-        found = repack(backend, segments, opinions[VOTE], model.settings)
+        found = repack(backend, segments, opinions[VOTE], model.settings, model.assembler)
     return Result(
         **vars(found),
         segments=segments,

@@ -1,5 +1,6 @@
 """Connected sets of voxels held as runs: the compact form of segments and devices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,7 +13,7 @@ Shape = tuple[int, int, int]
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """Disjoint regions of a (z, y, x) grid, in order of their first voxels.
+    """Regions of a (z, y, x) grid. Those of one labelling are disjoint, in order of first voxel.
 
     A run lies along x within one row. Region i owns the runs `first_run[i]:first_run[i + 1]`,
     which ascend by `start`, an index into the flattened grid.
@@ -36,6 +37,12 @@ class Regions:
         opens = np.flatnonzero(np.diff(root[order], prepend=-1, append=-1))
         return cls(shape, start[order], length[order], opens if len(root) else np.zeros(1, int))
 
+    @classmethod
+    def join(cls, parts: Sequence["Regions"]) -> Self:
+        counts = np.concatenate([[0], *(np.diff(part.first_run) for part in parts)])
+        start, length = zip(*((part.start, part.length) for part in parts), strict=True)
+        return cls(parts[0].shape, np.concatenate(start), np.concatenate(length), counts.cumsum())
+
     def __len__(self) -> int:
         return len(self.first_run) - 1
 
@@ -53,6 +60,11 @@ class Regions:
         """The region of each run."""
         return np.repeat(np.arange(len(self), dtype=np.uint32), np.diff(self.first_run))
 
+    @property
+    def before(self) -> NDArray[np.int64]:
+        """For each run, and for one past the last, the voxels of all earlier runs."""
+        return np.concatenate(([0], np.cumsum(self.length, dtype=np.int64)))
+
     @cached_property
     def voxels(self) -> NDArray[np.int64]:
         """The size of each region."""
@@ -68,12 +80,21 @@ class Regions:
         high = [np.maximum.reduceat(axis, opens) for axis in (z + 1, y + 1, x + self.length)]
         return np.array([low, high], np.int64).transpose(2, 0, 1)
 
-    def select(self, keep: NDArray[np.bool_]) -> "Regions":
-        """The regions for which `keep` is true."""
-        counts = np.diff(self.first_run)
-        runs = np.repeat(keep, counts)
-        first_run = np.concatenate(([0], np.cumsum(counts[keep])))
+    def select(self, which: np.ndarray) -> "Regions":
+        """The regions that a mask or a list of numbers picks."""
+        counts = np.diff(self.first_run)[which]
+        runs = _spread(self.first_run[:-1][which], counts)
+        first_run = np.concatenate(([0], np.cumsum(counts)))
         return Regions(self.shape, self.start[runs], self.length[runs], first_run)
+
+    def holding(self, voxels: np.ndarray) -> NDArray[np.int64]:
+        """Which of these disjoint regions holds each of some flat indices, or -1."""
+        if not len(self):
+            return np.full(len(voxels), -1)
+        order = np.argsort(self.start, kind="stable")  # It merges the stretches that ascend.
+        run = order[np.searchsorted(self.start[order], voxels, "right") - 1]
+        inside = (self.start[run] <= voxels) & (voxels < self.start[run] + self.length[run])
+        return np.where(inside, np.searchsorted(self.first_run, run, "right") - 1, -1)
 
     def overlaps(self, other: "Regions") -> NDArray[np.int64]:
         """The pairs [own region, region of `other`] that share a voxel, in ascending order."""

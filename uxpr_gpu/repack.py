@@ -1,4 +1,4 @@
-"""Repack: from judged segments back to the bag, by letting the channels vote on each voxel."""
+"""Repack: from judged segments back to the bag, by the channels' votes or by a learned choice."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +7,12 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from uxpr_gpu.assembly.assembler import Assembler
 from uxpr_gpu.backends.base import Backend
-from uxpr_gpu.classifiers.table import Probabilities
+from uxpr_gpu.classifiers.table import SUSPECT, Probabilities
 from uxpr_gpu.extract import Segments
+from uxpr_gpu.features import describe
+from uxpr_gpu.layout import lay_out, outermost
 from uxpr_gpu.regions import Regions
 from uxpr_gpu.settings import Settings
 
@@ -31,9 +34,8 @@ class Findings:
     devices: list[Device]
     score: float  # ranks bags; every flagged bag scores above every other
     voted: Regions  # rated 1 or 2
-    likely: Regions  # rated 2
-    outlines: Regions  # of the devices
-    numbers: NDArray[np.int64]  # the device of each outline
+    likely: Regions  # rated 2: the devices, or their parts
+    numbers: NDArray[np.int64]  # the device of each of `likely`
 
     @property
     def flagged(self) -> bool:
@@ -47,47 +49,77 @@ class Findings:
     @cached_property
     def device_labels(self) -> np.ndarray:
         """Per voxel: the number of its device, or 0."""
-        return self.outlines.paint(
+        return self.likely.paint(
             self.numbers, np.uint16 if len(self.devices) < 2**16 else np.uint32
         )
 
 
 def repack(
+    backend: Backend,
+    segments: Segments,
+    vote: Probabilities,
+    settings: Settings,
+    assembler: Assembler | None = None,
+) -> Findings:
+    if assembler:
+        return _assemble(segments, 1 - vote[:, 0], settings, assembler)
+    return _count_votes(backend, segments, vote, settings)
+
+
+def _assemble(
+    segments: Segments, electrical: np.ndarray, settings: Settings, assembler: Assembler
+) -> Findings:
+    """Devices are rated likely, and all other electrical segments unlikely."""
+    layout, regions = lay_out(segments), segments.regions
+    picks = assembler.assemble(describe(segments, settings), layout, electrical)
+    kept = [pick for pick in picks if pick.probability >= assembler.threshold]
+    devices = []
+    for number, (members, kind, probability) in enumerate(kept, 1):
+        box = np.array([regions.boxes[members, 0].min(0), regions.boxes[members, 1].max(0)])
+        voxels = regions.voxels[members].sum()
+        devices.append(_device(number, kind, probability, box, voxels, segments))
+    parts = np.array([part for pick in kept for part in pick.members], int)
+    numbers = np.repeat(np.arange(len(kept)) + 1, [len(pick.members) for pick in kept])
+    voted = regions.select(np.union1d(parts, outermost(layout, electrical > SUSPECT)))
+    likely = regions.select(parts)
+    return Findings(devices, picks[0].probability if picks else 0.0, voted, likely, numbers)
+
+
+def _count_votes(
     backend: Backend, segments: Segments, vote: Probabilities, settings: Settings
 ) -> Findings:
     """A device is a connected set of the voxels that two channels or more call electrical.
 
     Its probability is the mean over the segments that voted for it; the paper gives none.
     """
-    threshold = settings.predict.threshold
-    electrical = 1 - vote[:, 0]
-    chosen = segments.by_channel(electrical > threshold)
-    voters = [c.select(keep) for c, keep in zip(segments.channels, chosen, strict=True)]
+    threshold, electrical = settings.predict.threshold, 1 - vote[:, 0]
+    channels = range(segments.channel.max(initial=0) + 1)
+    chosen = [(electrical > threshold) & (segments.channel == channel) for channel in channels]
+    voters = [segments.regions.select(keep) for keep in chosen]
     rating = backend.rate(voters)
     voted, likely = backend.label(rating, 1), backend.label(rating, 2)
 
     totals = np.zeros((len(likely), vote.shape[1]))
-    for voter, keep, opinions in zip(voters, chosen, segments.by_channel(vote), strict=True):
+    for voter, keep in zip(voters, chosen, strict=True):
         segment, device = voter.overlaps(likely).T
-        np.add.at(totals, device, opinions[keep][segment])
+        np.add.at(totals, device, vote[keep][segment])
     means = totals / totals.sum(axis=1, keepdims=True)
     order = np.argsort(means[:, 0], kind="stable")
+    kinds = [settings.labels.names[1 + mean[1:].argmax()] for mean in means]
     devices = [
-        Device(
-            number,
-            settings.labels.names[1 + means[i, 1:].argmax()],
-            float(1 - means[i, 0]),
-            likely.boxes[i].tolist(),
-            _box_mm(likely.boxes[i], segments.affine),
-            float(likely.voxels[i] * segments.voxel_mm3),
-        )
+        _device(number, kinds[i], 1 - means[i, 0], likely.boxes[i], likely.voxels[i], segments)
         for number, i in enumerate(order, 1)
     ]
     # A device's probability is above the threshold, and a near miss scores at most that.
     score = devices[0].probability if devices else threshold * float(electrical.max(initial=0))
-    return Findings(devices, score, voted, likely, likely, order.argsort() + 1)
+    return Findings(devices, score, voted, likely, order.argsort() + 1)
 
 
-def _box_mm(box: NDArray[np.int64], affine: NDArray[np.float64]) -> list[list[float]]:
+def _device(
+    number: int, kind: str, probability: float, box: np.ndarray, voxels: int, segments: Segments
+) -> Device:
+    affine = segments.affine
     corners = np.array(list(product(*(box.T - 0.5)))) @ affine[:3, :3].T + affine[:3, 3]
-    return [corners.min(axis=0).tolist(), corners.max(axis=0).tolist()]
+    box_mm = [corners.min(axis=0).tolist(), corners.max(axis=0).tolist()]
+    volume_mm3 = float(voxels * segments.voxel_mm3)
+    return Device(number, kind, float(probability), box.tolist(), box_mm, volume_mm3)

@@ -8,12 +8,13 @@ from itertools import pairwise
 from math import inf
 from typing import Literal
 
-from uxpr_gpu.backends.plan import MAX_SCALES, Kind
+from uxpr_gpu.backends.plan import MAX_SCALES, Changes, Kind
 
 Member = Literal["elastic_ensemble", "boss", "rise", "time_series_forest", "shapelet_transform"]
 Classifier = Literal[
     "nearest_neighbour", "random_forest", "rotation_forest", "xgboost", "hesca", "hive_cote"
 ]
+Block = Literal["histogram", "levels", "surroundings", "shape", "family"]
 
 
 def _within(settings: object, low: float, high: float, *names: str) -> None:
@@ -39,10 +40,13 @@ class Unpacking:
     scales: tuple[int, ...] = (4000, 20575, 105830, 544357, 2800000)
     reference_voxel_mm3: float = 1.2
     kind: Kind = "M"
+    changes: Changes = "absolute"
+    lowest_level: int = 0
 
     def __post_init__(self) -> None:
         _within(self, -30000, 30000, "offset_hu")
         _within(self, 1, 256, "level_hu")
+        _within(self, 0, 254, "lowest_level")
         _within(self, 0.001, 1000, "reference_voxel_mm3")
         ascending = all(a < b for a, b in pairwise((0, *self.scales, 2**40)))
         if not (ascending and 2 <= len(self.scales) <= MAX_SCALES):
@@ -50,10 +54,22 @@ class Unpacking:
 
 
 @dataclass(frozen=True)
+class Extracting:
+    """What is measured of each segment, beside its histogram."""
+
+    reaches_mm: tuple[float, float, float] = (2.5, 6, 14)
+
+    def __post_init__(self) -> None:
+        if not all(a < b for a, b in pairwise((0, *self.reaches_mm, 1000))):
+            raise ValueError("reaches_mm must be three lengths below 1000 that ascend")
+
+
+@dataclass(frozen=True)
 class Labelling:
     """What a training segment is taken to be."""
 
     classes: Literal["two", "five"] = "two"
+    rule: Literal["overlap", "within"] = "overlap"
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -72,10 +88,14 @@ class Boosting:
     rounds: int = 500
     depth: int = 6
     learning_rate: float = 0.1
+    column_share: float = 1
+    row_share: float = 1
+    bins: int = 256
 
     def __post_init__(self) -> None:
         _within(self, 1, inf, "rounds", "depth")
-        _within(self, 0.0001, 1, "learning_rate")
+        _within(self, 0.0001, 1, "learning_rate", "column_share", "row_share")
+        _within(self, 2, 1024, "bins")
 
 
 @dataclass(frozen=True)
@@ -119,10 +139,14 @@ class Predicting:
     """The classifiers that vote on each segment."""
 
     classifiers: tuple[Classifier, ...] = ("hive_cote",)
+    features: tuple[Block, ...] = ("histogram",)
+    weights: Literal["accuracy", "likelihood"] = "accuracy"
+    gate: bool = False
     threshold: float = 0.5
     folds: int = 3
     held_out_segments: int = 3000
     others_per_electrical: float | None = None
+    most_segments: int | None = None
     seed: int = 0
     xgboost: Boosting = Boosting()
     forests: Forests = Forests()
@@ -130,15 +154,39 @@ class Predicting:
 
     def __post_init__(self) -> None:
         _distinct(self, "classifiers")
+        _distinct(self, "features")
+        if not {"histogram", "levels"} & set(self.features):
+            raise ValueError("features must include histogram or levels")
         _within(self, 0.001, 0.999, "threshold")
         _within(self, 2, inf, "folds", "held_out_segments")
         _within(self, 0, 2**31 - 1, "seed")
         if self.others_per_electrical is not None:
             _within(self, 1, inf, "others_per_electrical")
+        if self.most_segments is not None:
+            _within(self, 10, inf, "most_segments")
+
+
+@dataclass(frozen=True)
+class Repacking:
+    """How judged segments become devices."""
+
+    method: Literal["votes", "learned"] = "votes"
+    join_parts: bool = True
+    sensitivity: float = 0.95
+    most_false_per_bag: float = 0.2
+
+    def __post_init__(self) -> None:
+        _within(self, 0.01, 1, "sensitivity")
+        _within(self, 0, inf, "most_false_per_bag")
 
 
 @dataclass(frozen=True)
 class Settings:
     unpack: Unpacking = Unpacking()
+    extract: Extracting = Extracting()
     labels: Labelling = Labelling()
     predict: Predicting = Predicting()
+    repack: Repacking = Repacking()
+
+    def differ(self, other: "Settings", *sections: str) -> list[str]:
+        return [name for name in sections if getattr(self, name) != getattr(other, name)]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import Backend, Volume
-from uxpr_gpu.backends.plan import make_plan
+from uxpr_gpu.backends.plan import Plan, make_plan
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.regions import Regions
 from uxpr_gpu.scans.scan import Scan
@@ -50,9 +50,14 @@ def scale_voxels(settings: Unpacking, voxel_mm3: float) -> list[int]:
     return [round(scale * settings.reference_voxel_mm3 / voxel_mm3) for scale in settings.scales]
 
 
+def plan_for(settings: Unpacking, voxel_mm3: float, n_voxels: int) -> Plan:
+    scales = scale_voxels(settings, voxel_mm3)
+    return make_plan(scales, settings.kind, n_voxels, settings.changes, settings.lowest_level)
+
+
 def unpack(
     backend: Backend, levels: Volume, voxel_mm3: float, settings: Unpacking
 ) -> list[Regions]:
     """Return each channel's segments: the connected sets where neighbouring outputs differ."""
-    plan = make_plan(scale_voxels(settings, voxel_mm3), settings.kind, levels.size)
+    plan = plan_for(settings, voxel_mm3, levels.size)
     return [backend.label(channel) for channel in backend.channels(levels, plan)]

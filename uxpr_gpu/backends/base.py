@@ -1,7 +1,7 @@
 """The voxel work that the stages ask of a backend."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,19 @@ from uxpr_gpu.regions import Regions
 
 #: A contiguous uint8 (z, y, x) array in a backend's own memory: NumPy or CuPy.
 Volume = Any
+
+# As in kernels/probe_segments.cu.
+SAMPLES, REACHES, DIRECTIONS, BINS = 256, 3, 12, 32
+
+
+class Probes(NamedTuple):
+    """Sums over up to `SAMPLES` voxels of each region, which are spread evenly over it."""
+
+    #: [region, 2, 10]: of 1, z, y, x, zz, yy, xx, zy, zx and yx; plain, and favouring dense voxels.
+    moments: NDArray[np.uint64]
+    #: [region, reach, BINS + 1]: a histogram of the levels that the steps from each sample find
+    #: outside the region, and then the sum of the differences in level that they find inside it.
+    around: NDArray[np.uint32]
 
 
 class Backend(Protocol):
@@ -39,6 +52,12 @@ class Backend(Protocol):
 
     def histograms(self, volume: Volume, regions: Regions) -> NDArray[np.uint32]:
         """Return each region's counts of the 256 levels."""
+
+    def probe(self, volume: Volume, regions: Regions, steps: NDArray[np.int64]) -> Probes:
+        """`steps` is [reach, direction, (z, y, x)]. Beyond the volume lies level 0."""
+
+    def project(self, volume: Volume) -> list[NDArray[np.uint32]]:
+        """Return the sums along z, along y and along x."""
 
     def rate(self, voters: Sequence[Regions]) -> Volume:
         """Return how many of the voters cover each voxel, counted up to 2."""

@@ -122,7 +122,7 @@ class Flow:
     async def _finish(
         self, order: Order, bag: Unpacked, opinions: Opinions, alone: bool, need_bytes: float | None
     ) -> Any:
-        need = need_bytes or 4 * math.prod(bag.segments.channels[0].shape)
+        need = need_bytes or 4 * math.prod(bag.segments.regions.shape)
         async with self.pool.claimed(Claim(_FINISH, True, alone, need)) as worker:
             arguments = bag, opinions, order.result, order.about
             return await self.pool.perform(worker, Station.finish, *arguments)

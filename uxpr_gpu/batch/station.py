@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from uxpr_gpu import __version__
+from uxpr_gpu import __version__, features
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.classifiers.table import Features
@@ -83,7 +83,7 @@ class Station:
         self.model = load_model(folder / MODEL)
         if self.model.digest != digest:
             raise SetupError("its libraries differ from this machine's. Install the same versions.")
-        self.settings = self.model.settings.unpack
+        self.settings = self.model.settings
         with self._voxel_work(1) as backend:
             if card is not None:
                 choose("gpu")
@@ -95,7 +95,7 @@ class Station:
         """Compile everything now, so that no scan's deadline pays, and no scan takes the blame."""
         hu = np.full((16, 16, 16), -1000, np.int16)
         hu[2:7, 2:7, 2:7], hu[9:12, 9:12, 9:12], hu[10, 10, 10] = 500, 900, 0
-        scale_mm3 = self.settings.scales[0] * self.settings.reference_voxel_mm3
+        scale_mm3 = self.settings.unpack.scales[0] * self.settings.unpack.reference_voxel_mm3
         side_mm = (scale_mm3 / 100) ** (1 / 3)
         unpacked = self._unpack([Scan.from_array(hu, (side_mm,) * 3)], 1, Timings())
         (opinions,) = self.judge(1, [(unpacked.features, unpacked.first)])
@@ -139,17 +139,17 @@ class Station:
         """The scan is taken out of its list, so that its memory is free before the sieve starts."""
         scan = scans.pop()
         with timings.of("levels"):
-            levels, affine = scan_levels(scan, self.settings), scan.affine
+            levels, affine = scan_levels(scan, self.settings.unpack), scan.affine
         about = {"units": scan.units, "placed": scan.placed, "notes": "\n".join(scan.notes)}
         del scan
         with self._voxel_work(threads) as backend:
             segments = find_segments(backend, levels, affine, self.settings, timings)
             with timings.of("predict"):
-                features = segments.features(self.settings.reference_voxel_mm3)
-                first = predict_first(self.model, features)
+                described = features.describe(segments, self.settings)
+                first = predict_first(self.model, described)
             about |= {"backend": backend.name, "hardware": backend.hardware}
         about["xgboost_device"] = self.xgboost_device or "none"
-        return Unpacked(segments, features, first, timings, about)
+        return Unpacked(segments, described, first, timings, about)
 
     def judge(self, _threads: int, bags: list[tuple[Features, Opinions]]) -> list[Opinions]:
         """Predict the segments of several bags in one batch."""

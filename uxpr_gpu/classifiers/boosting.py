@@ -21,19 +21,32 @@ class Boosted:
 
     @classmethod
     def fit(
-        cls, features: Features, target: np.ndarray, settings: Boosting, seed: int, gpu: bool
+        cls,
+        features: Features,
+        target: np.ndarray,
+        settings: Boosting,
+        seed: int,
+        gpu: bool,
+        weight: np.ndarray | None = None,
     ) -> Self:
+        """`target` holds classes, or shares from 0 to 1."""
         n_classes = int(target.max()) + 1
         objective = {"objective": "multi:softprob", "num_class": n_classes}
         parameters = {
             **(objective if n_classes > 2 else {"objective": "binary:logistic"}),
             "max_depth": settings.depth,
             "eta": settings.learning_rate,
+            "colsample_bytree": settings.column_share,
+            "subsample": settings.row_share,
+            "sampling_method": "gradient_based" if settings.row_share < 1 else "uniform",
+            "max_bin": settings.bins,
             "seed": seed,
             "nthread": 1,
             "device": "cuda" if gpu else "cpu",
         }
-        data = xgboost.DMatrix(features, target, nthread=1)
+        if np.ptp(target) == 0:  # XGBoost would start from infinite log odds.
+            parameters["base_score"] = 0.5
+        data = xgboost.DMatrix(features, target, weight=weight, nthread=1)
         return cls(bytes(xgboost.train(parameters, data, settings.rounds).save_raw("ubj")))
 
     def move(self, gpu: bool) -> str:

@@ -8,19 +8,30 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from uxpr_gpu.classifiers.members import QUICK, Member, fit_member
-from uxpr_gpu.classifiers.table import Probabilities, Table, bag_folds
-from uxpr_gpu.classifiers.vote import combine, member_names, weigh
+from uxpr_gpu.classifiers.table import SUSPECT, Probabilities, Table, bag_folds
+from uxpr_gpu.classifiers.vote import (
+    GATEKEEPER,
+    VOTE,
+    Weights,
+    combine,
+    member_names,
+    spread_out,
+    weigh,
+)
 from uxpr_gpu.progress import tracked
 from uxpr_gpu.settings import Predicting
 
 #: With fewer segments than this, starting processes costs more than they save.
 _WORTH_PROCESSES = 2000
+#: Behind a gate, members learn only from the segments that XGBoost gave at least this.
+_LOWEST_GATE = 0.02
 
 
 @dataclass(frozen=True)
 class Committee:
     members: dict[str, Member]
-    weights: dict[str, float]
+    weights: Weights
+    gate: float = 0  # XGBoost alone settles a segment that it gives less
 
 
 class HeldOut(NamedTuple):
@@ -30,40 +41,78 @@ class HeldOut(NamedTuple):
     opinions: dict[str, Probabilities]
 
 
-def fit_committee(
-    table: Table, n_classes: int, settings: Predicting, gpu: bool, threads: int, show: bool = False
-) -> tuple[Committee, HeldOut]:
-    folds = bag_folds(table, settings.folds, settings.seed)
-    rows = np.random.default_rng(settings.seed).permutation(len(table))
-    rows = rows[: settings.held_out_segments]
-    rows = rows[np.lexsort((rows, folds[rows]))]
-    names = member_names(settings)
-    # Fold -1 leaves nothing out, and gives the members that are kept.
-    jobs = [(name, fold) for fold in (-1, *np.unique(folds[rows]).tolist()) for name in names]
-    jobs.sort(key=lambda job: job[0] not in QUICK)
+@dataclass(frozen=True)
+class Fitter:
+    n_classes: int
+    settings: Predicting
+    gpu: bool = False
+    threads: int = 1
+    show: bool = False
 
-    def work(name: str, fold: int) -> tuple:
-        trial = table.features[rows[folds[rows] == fold]] if fold >= 0 else None
-        arguments = name, table[folds != fold], n_classes, settings, gpu
-        return delayed(_fit_and_try)(trial, *arguments)
+    def committee(self, table: Table, every_row: bool = False) -> tuple[Committee, HeldOut]:
+        """Without `every_row` or a gate, only a sample of the rows gets held-out opinions."""
+        settings, names = self.settings, member_names(self.settings)
+        folds = bag_folds(table, settings.folds, settings.seed)
+        if settings.gate and GATEKEEPER in names and len(names) > 1:
+            return self._gated(table, folds)
+        rows = np.random.default_rng(settings.seed).permutation(len(table))
+        rows = np.sort(rows[: None if every_row else settings.held_out_segments])
+        members, opinions = self._cross_fit(names, table, folds, rows)
+        weights = weigh(opinions, table.target[rows], settings)
+        return Committee(members, weights), HeldOut(rows, combine(opinions, weights))
 
-    def results() -> Iterator[Any]:
-        yield from Parallel(1 if gpu else threads, prefer="threads", return_as="generator")(
-            work(*job) for job in jobs if job[0] in QUICK
-        )
-        processes = threads if len(table) >= _WORTH_PROCESSES else 1
-        yield from Parallel(processes, return_as="generator", max_nbytes=None)(
-            work(*job) for job in jobs if job[0] not in QUICK
-        )
+    def _gated(self, table: Table, folds: np.ndarray) -> tuple[Committee, HeldOut]:
+        """The gate lies at half the least that XGBoost gave any segment of a device that the full
+        vote took up, so on held-out bags it settles none of those."""
+        rows, settings = np.arange(len(table)), self.settings
+        gatekeeper, first = self._cross_fit([GATEKEEPER], table, folds, rows)
+        suspicion = 1 - first[GATEKEEPER][:, 0]
+        asked = suspicion >= _LOWEST_GATE
+        names = [name for name in member_names(settings) if name != GATEKEEPER]
+        members, rest = self._cross_fit(names, table[asked], folds[asked], np.arange(asked.sum()))
+        on_asked = rest | {GATEKEEPER: first[GATEKEEPER][asked]}
+        weights = weigh(on_asked, table.target[asked], settings)
 
-    done = dict(zip(jobs, tracked(results(), "Fitting", "fit", len(jobs), show), strict=True))
-    opinions = {
-        name: np.concatenate([done[job] for job in jobs if job[0] == name and job[1] >= 0])
-        for name in names
-    }
-    weights = weigh(opinions, table.target[rows], settings)
-    committee = Committee({name: done[name, -1] for name in names}, weights)
-    return committee, HeldOut(rows, combine(opinions, weights, settings))
+        least = min(SUSPECT, settings.threshold)
+        taken_up = (1 - combine(on_asked, weights)[VOTE][:, 0] > least) & (table.target[asked] > 0)
+        gate = max(_LOWEST_GATE, float(suspicion[asked][taken_up].min(initial=least)) / 2)
+        passed = suspicion >= gate
+        opinions = first | {name: spread_out(p[passed[asked]], passed) for name, p in rest.items()}
+        committee = Committee(gatekeeper | members, weights, gate)
+        return committee, HeldOut(rows, combine(opinions, weights))
+
+    def _cross_fit(
+        self, names: list[str], table: Table, folds: np.ndarray, rows: np.ndarray
+    ) -> tuple[dict[str, Member], dict[str, Probabilities]]:
+        """Return members fitted to all of the table, and their held-out opinions of `rows`."""
+        # Fold -1 leaves nothing out, and gives the members that are kept.
+        jobs = [(name, fold) for fold in (-1, *np.unique(folds[rows]).tolist()) for name in names]
+        jobs.sort(key=lambda job: job[0] not in QUICK)
+
+        def work(name: str, fold: int) -> tuple:
+            trial = table.features[rows[folds[rows] == fold]] if fold >= 0 else None
+            arguments = name, table[folds != fold], self.n_classes, self.settings, self.gpu
+            return delayed(_fit_and_try)(trial, *arguments)
+
+        def results() -> Iterator[Any]:
+            threads = 1 if self.gpu else self.threads
+            yield from Parallel(threads, prefer="threads", return_as="generator")(
+                work(*job) for job in jobs if job[0] in QUICK
+            )
+            processes = self.threads if len(table) >= _WORTH_PROCESSES else 1
+            yield from Parallel(processes, return_as="generator", max_nbytes=None)(
+                work(*job) for job in jobs if job[0] not in QUICK
+            )
+
+        title = f"Fitting {names[0] if len(names) == 1 else 'classifiers'}"
+        members, opinions = {}, {name: np.empty((len(rows), self.n_classes)) for name in names}
+        shown = tracked(results(), title, "fit", len(jobs), self.show)
+        for (name, fold), done in zip(jobs, shown, strict=True):
+            if fold < 0:
+                members[name] = done
+            else:
+                opinions[name][folds[rows] == fold] = done
+        return members, opinions
 
 
 def _fit_and_try(trial: np.ndarray | None, *arguments: Any) -> Member | Probabilities:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from uxpr_gpu.classifiers.table import Features, Probabilities, Table
+from uxpr_gpu.features import curve_length
 from uxpr_gpu.settings import Predicting
 
 #: These learn from every segment. The others may be given only some of the non-electrical ones.
 QUICK = ("xgboost", "nearest_neighbour", "random_forest")
+_READ_EVERYTHING = ("xgboost", "random_forest", "rotation_forest")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,31 +22,49 @@ class Member:
     estimator: Any  # None if it was shown one class only
     classes: np.ndarray  # those it was shown
     odds: np.ndarray  # per class: how many segments each one that it was shown stood for
+    columns: int | None = None  # how many of the features it reads, if not all
 
     def probabilities(self, features: Features) -> Probabilities:
         found = np.zeros((len(features), len(self.odds)))
-        known = self.estimator is not None and len(features)
-        # A copy, as some of aeon's classifiers write to their input.
-        found[:, self.classes] = self.estimator.predict_proba(features.copy()) if known else 1
+        if self.estimator is None or not len(features):
+            found[:, self.classes] = 1
+        else:
+            found[:, self.classes] = self.estimator.predict_proba(_read(features, self.columns))
         found *= self.odds
         return found / found.sum(axis=1, keepdims=True)
 
 
+def _read(features: Features, columns: int | None) -> Features:
+    """Curves are copied, as some of aeon's classifiers write to their input."""
+    return features[:, :columns].astype(np.float64) if columns else features
+
+
 def fit_member(name: str, table: Table, n_classes: int, settings: Predicting, gpu: bool) -> Member:
     odds = np.ones(n_classes)
-    others, electrical = np.flatnonzero(table.target == 0), np.flatnonzero(table.target)
-    if name not in QUICK and settings.others_per_electrical and len(electrical):
-        count = round(settings.others_per_electrical * len(electrical))
-        if count < len(others):
-            odds[0] = len(others) / count
-            others = np.random.default_rng(settings.seed).choice(others, count, replace=False)
-            table = table[np.sort(np.concatenate((others, electrical)))]
+    if name not in QUICK:
+        table, odds[0] = _thinned(table, settings)
     classes, target = np.unique(table.target, return_inverse=True)
     # With fewer rows than this, aeon's members cannot draw their subsamples.
     if len(classes) < 2 or len(table) < 5:
-        return Member(None, classes, odds)
-    table = Table(table.features.copy(), target, table.bag)
-    return Member(_fitted(name, table, settings, gpu), classes, odds)
+        return Member(None, classes if len(classes) else np.zeros(1, int), odds)
+    columns = None if name in _READ_EVERYTHING else curve_length(settings)
+    table = Table(_read(table.features, columns), target, table.bag, table.weight)
+    return Member(_fitted(name, table, settings, gpu), classes, odds, columns)
+
+
+def _thinned(table: Table, settings: Predicting) -> tuple[Table, float]:
+    """The rows that a slow member is given, and how many others each non-electrical stands for."""
+    rng, odds = np.random.default_rng(settings.seed), 1.0
+    others, electrical = np.flatnonzero(table.target == 0), np.flatnonzero(table.target)
+    count = round((settings.others_per_electrical or 0) * len(electrical))
+    if 0 < count < len(others):
+        odds = len(others) / count
+        others = rng.choice(others, count, replace=False)
+        table = table[np.sort(np.concatenate((others, electrical)))]
+    if settings.most_segments and len(table) > settings.most_segments:
+        chances = None if table.weight is None else table.weight / table.weight.sum()
+        table = table[np.sort(rng.choice(len(table), settings.most_segments, False, chances))]
+    return table, odds
 
 
 def _fitted(name: str, table: Table, settings: Predicting, gpu: bool) -> Any:
@@ -52,7 +72,7 @@ def _fitted(name: str, table: Table, settings: Predicting, gpu: bool) -> Any:
     if name == "xgboost":
         from uxpr_gpu.classifiers.boosting import Boosted
 
-        return Boosted.fit(features, target, settings.xgboost, seed, gpu)
+        return Boosted.fit(features, target, settings.xgboost, seed, gpu, table.weight)
     if name == "elastic_ensemble":
         from uxpr_gpu.classifiers.elastic import ElasticEnsemble
 

@@ -1,39 +1,50 @@
 """What classifiers learn from."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Features = NDArray[np.float64]  # [segment, feature]
+Features = NDArray[np.floating]  # [segment, feature]
 Probabilities = NDArray[np.float64]  # [segment, class]; class 0 is "not electrical"
+
+#: A segment of more than this probability can start a device in the learned repack.
+SUSPECT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Labelled segments, a row each."""
+    """Labelled segments, a row each. The last three columns are None where they are not needed."""
 
     features: Features
     target: NDArray[np.int64]  # the class
     bag: NDArray[np.int64]
+    weight: Any = None
+    fit: Any = None  # how well its box fits that of a device that it is part of
+    layout: Any = None  # see `Layout`
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        return {name: column for name, column in vars(self).items() if column is not None}
 
     def __len__(self) -> int:
         return len(self.target)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(**{name: column[rows] for name, column in self.columns.items()})
 
     @classmethod
     def join(cls, bags: list[Self]) -> Self:
         """Put one bag's rows after another's, and number the bags in that order."""
-        columns = {f.name: np.concatenate([getattr(b, f.name) for b in bags]) for f in fields(cls)}
+        columns = {n: np.concatenate([getattr(bag, n) for bag in bags]) for n in bags[0].columns}
         return cls(**columns | {"bag": np.repeat(np.arange(len(bags)), [len(b) for b in bags])})
 
 
 def pooled(histograms: Features, bins: int) -> Features:
-    """Add up neighbouring levels."""
-    return histograms.reshape(len(histograms), bins, histograms.shape[1] // bins).sum(axis=2)
+    """Add up neighbouring values, where there are more than `bins`."""
+    length = histograms.shape[1]
+    return np.add.reduceat(histograms, np.unique(np.arange(bins) * length // bins), axis=1)
 
 
 def bag_folds(table: Table, n_folds: int, seed: int) -> NDArray[np.int64]:

@@ -3,13 +3,19 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uxpr_gpu.classifiers.table import Probabilities
 from uxpr_gpu.settings import Predicting
 
+#: For each ensemble, the weight of each member.
+Weights = dict[str, dict[str, float]]
+
 VOTE = "vote"
+GATEKEEPER = "xgboost"
 #: A member's weight is its accuracy to this power, as in HESCA and HIVE-COTE.
 _POWER = 4
+_LEAST_SHARE = 0.02
 
 
 def ensembles(settings: Predicting) -> dict[str, tuple[str, ...]]:
@@ -29,33 +35,58 @@ def member_names(settings: Predicting) -> list[str]:
     return sorted({name for members in groups.values() for name in members} - set(groups))
 
 
-def combine(
-    opinions: Mapping[str, Probabilities], weights: Mapping[str, float], settings: Predicting
-) -> dict[str, Probabilities]:
-    """Add each ensemble's probabilities to those of the members."""
+def combine(opinions: Mapping[str, Probabilities], weights: Weights) -> dict[str, Probabilities]:
+    """Add each ensemble's probabilities to those of the members.
+
+    A member's are NaN where the gate kept a segment from it. There the vote is XGBoost's.
+    """
     every = dict(opinions)
-    for name, members in ensembles(settings).items():
-        every[name] = _mean(every, weights, members)
+    for name, shares in weights.items():
+        every[name] = _mean(every, shares)
+    if GATEKEEPER in every:
+        every[VOTE] = np.where(np.isnan(every[VOTE]), every[GATEKEEPER], every[VOTE])
     return every
+
+
+def spread_out(opinion: Probabilities, asked: NDArray[np.bool_]) -> Probabilities:
+    """Give the rows that a member was not asked about a place, filled with NaN."""
+    every = np.full((len(asked), opinion.shape[1]), np.nan)
+    every[asked] = opinion
+    return every
+
+
+def with_gate(opinions: Mapping[str, Probabilities]) -> dict[str, Probabilities]:
+    """Each classifier's answers, counting those that the gate gave in its place."""
+    return {name: np.where(np.isnan(p), opinions[VOTE], p) for name, p in opinions.items()}
 
 
 def weigh(
     held_out: Mapping[str, Probabilities], target: np.ndarray, settings: Predicting
-) -> dict[str, float]:
-    """Weigh members and ensembles by how well they did on bags that they had not seen."""
-    every = dict(held_out)
-
-    def weight(name: str) -> float:
-        return max(float(np.mean(every[name].argmax(axis=1) == target)), 0.01) ** _POWER
-
-    weights = {name: weight(name) for name in every}
+) -> Weights:
+    """Weigh each ensemble's members by how well they did on bags that they had not seen."""
+    every, weights = dict(held_out), {}
+    rule = _by_accuracy if settings.weights == "accuracy" else _by_likelihood
     for name, members in ensembles(settings).items():
-        every[name] = _mean(every, weights, members)
-        weights[name] = weight(name)
+        opinions = np.array([every[member] for member in members])
+        shares = rule(opinions, target) if len(target) else np.ones(len(members))
+        weights[name] = dict(zip(members, shares.tolist(), strict=True))
+        every[name] = _mean(every, weights[name])
     return weights
 
 
-def _mean(
-    opinions: Mapping[str, Probabilities], weights: Mapping[str, float], members: tuple[str, ...]
-) -> Probabilities:
-    return np.average([opinions[m] for m in members], axis=0, weights=[weights[m] for m in members])
+def _by_accuracy(opinions: np.ndarray, target: np.ndarray) -> np.ndarray:
+    return (opinions.argmax(axis=2) == target).mean(axis=1).clip(0.01) ** _POWER
+
+
+def _by_likelihood(opinions: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The mixture under which the truth was likeliest, by expectation and maximisation."""
+    of_truth = opinions[:, np.arange(len(target)), target] + 1e-6
+    shares = np.ones(len(opinions))
+    for _ in range(100):
+        credit = shares[:, None] * of_truth
+        shares = (credit / credit.sum(axis=0)).mean(axis=1)
+    return shares.clip(_LEAST_SHARE)
+
+
+def _mean(opinions: Mapping[str, Probabilities], weights: dict[str, float]) -> Probabilities:
+    return np.average([opinions[name] for name in weights], axis=0, weights=list(weights.values()))

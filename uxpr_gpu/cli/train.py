@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def describe(model: "Model") -> None:
-    table, devices = model.table, sum(bag.devices for bag in model.bags)
+    table, devices = model.table, sum(len(bag.classes) for bag in model.bags)
     print(model.notice)
     print(
         f"{devices} devices, {len(table)} segments, {(table.target > 0).sum()} of them electrical."
@@ -53,3 +53,13 @@ def describe(model: "Model") -> None:
     print(f"{'On held-out bags':20}", *(f"{measure:>11}" for measure in measures))
     for name, scores in model.held_out.items():
         print(f"{name:20}", *(f"{scores[measure]:11.3f}" for measure in measures))
+    if not model.assembler:
+        return
+    reached = [point for point in model.assembler.curve if point[0] >= model.threshold]
+    _, found, false_per_bag = reached[-1] if reached else (0, 0, 0)
+    print(
+        f"Devices are reported from probability {model.threshold:.2f}. On held-out bags that finds "
+        f"{found:.0%} of them, with {false_per_bag:.2f} false detections a bag."
+    )
+    if found < (wanted := model.settings.repack.sensitivity):
+        print(f"To come nearer {wanted:.0%}, add bags or raise repack.most_false_per_bag.")

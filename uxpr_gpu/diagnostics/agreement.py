@@ -12,11 +12,14 @@ from scipy import ndimage
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.plan import KINDS, Plan, make_plan
-from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.extract import probe_steps
+from uxpr_gpu.regions import Regions
+from uxpr_gpu.settings import Extracting, Unpacking
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.unpack import scale_voxels, to_levels
+from uxpr_gpu.unpack import plan_for, to_levels
 
 Levels = NDArray[np.uint8]
+STEPS = probe_steps(Extracting(), (2, 2, 2))
 
 
 class Disagreement(Exception):
@@ -31,8 +34,7 @@ def require(holds: object, failure: str) -> None:
 def bag_case(voxel_mm: float, index: int = 0) -> tuple[Levels, Plan]:
     """A simulated bag, and the paper's plan for it."""
     scan, paper = simulate_bag(0, index, voxel_mm).scan, Unpacking()
-    scales = scale_voxels(paper, scan.voxel_mm3)
-    return to_levels(scan.hu, paper), make_plan(scales, paper.kind, scan.hu.size)
+    return to_levels(scan.hu, paper), plan_for(paper, scan.voxel_mm3, scan.hu.size)
 
 
 def small_cases() -> Iterator[tuple[Levels, Plan]]:
@@ -44,8 +46,10 @@ def small_cases() -> Iterator[tuple[Levels, Plan]]:
     for shape in ((5, 17, 33), (2, 3, 65), (9, 8, 1)):
         volumes.append(ndimage.gaussian_filter(rng.random(shape), 0.8) * 40)
     for volume in volumes:
+        scales, levels = [1, 6, 40, 300], volume.astype(np.uint8)
         for kind in KINDS:
-            yield volume.astype(np.uint8), make_plan([1, 6, 40, 300], kind, volume.size)
+            yield levels, make_plan(scales, kind, volume.size)
+    yield levels, make_plan(scales, "M", volume.size, "bright", lowest=18)
 
 
 def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
@@ -65,6 +69,10 @@ def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
         same("labelling", backend.label(found) == segments)
         histograms = backend.histograms(uploaded, segments)
         same("a histogram", np.array_equal(histograms, cpu.histograms(levels, segments)))
+    every = Regions.join(channels)
+    probes = backend.probe(uploaded, every, STEPS), cpu.probe(levels, every, STEPS)
+    same("probing", all(map(np.array_equal, *probes)))
+    same("a projection", all(map(np.array_equal, backend.project(uploaded), cpu.project(levels))))
     same("the vote", np.array_equal(backend.download(backend.rate(channels)), cpu.rate(channels)))
 
 

@@ -14,6 +14,7 @@ from uxpr_gpu.backends.cuda.launcher import clocking
 from uxpr_gpu.backends.kernel_sources import kernel_names
 from uxpr_gpu.backends.plan import Plan
 from uxpr_gpu.diagnostics.agreement import (
+    STEPS,
     Levels,
     check_agreement,
     require,
@@ -57,6 +58,8 @@ def time_stages(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
         "channels": lambda: list(gpu.channels(volume, plan)),
         "labelling": lambda: [gpu.label(mask) for mask in masks],
         "histograms": lambda: [gpu.histograms(volume, channel) for channel in channels],
+        "probes": lambda: [gpu.probe(volume, channel, STEPS) for channel in channels],
+        "projections": lambda: gpu.project(volume),
         "votes": lambda: gpu.label(gpu.rate(channels), 2),
     }
     times = {name: timed(work, repeats, gpu.wait) for name, work in stages.items()}

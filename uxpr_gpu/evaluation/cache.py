@@ -13,8 +13,7 @@ from uxpr_gpu.files import writing
 def key_of(*parts: object) -> str:
     digest = hashlib.sha256(__version__.encode())
     for part in parts:
-        is_array = isinstance(part, np.ndarray)
-        digest.update(np.ascontiguousarray(part).data if is_array else ascii(part).encode())
+        digest.update(part.tobytes() if isinstance(part, np.ndarray) else ascii(part).encode())
     return digest.hexdigest()[:32]
 
 

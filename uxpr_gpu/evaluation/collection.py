@@ -38,8 +38,8 @@ class Collection:
 
     @cached_property
     def examples(self) -> list[Example]:
-        unpack, read = self.config.unpack, self.config.read
-        return list(load_examples(self.bags, unpack, read, self.backend, self.cache))
+        config = self.config
+        return list(load_examples(self.bags, config, config.read, self.backend, self.cache))
 
     @cached_property
     def segments(self) -> list[Lesson]:
@@ -79,8 +79,9 @@ class Collection:
         self, bag: LabelledBag, rows: np.ndarray, things: list[Labelled], labelling: Labelling
     ) -> Lesson:
         target = np.array([labelling.number(t.name) * t.electrical for t in things], np.int64)
-        about = bag.name, printable(self.path), key_of(rows), bag.simulated, len(bag.devices)
-        return TrainingBag(*about), Table(rows, target, np.zeros(len(rows), int))
+        about = bag.name, printable(self.path), key_of(rows), bag.simulated
+        classes = [device.name for device in bag.devices]
+        return TrainingBag(*about, classes), Table(rows, target, np.zeros(len(rows), int))
 
     @cached_property
     def _read(self) -> list[tuple[list[Cutout], list[np.ndarray]]]:

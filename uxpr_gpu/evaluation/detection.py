@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
-from uxpr_gpu.boxes import overlap
+from uxpr_gpu.boxes import LEAST_OVERLAP, overlap
 from uxpr_gpu.repack import Device
 from uxpr_gpu.training.metrics import auroc
 
-LEAST_OVERLAP = 0.25
 _RESAMPLES = 2000
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.classifiers.members import QUICK
-from uxpr_gpu.classifiers.vote import VOTE, member_names
+from uxpr_gpu.classifiers.vote import VOTE, member_names, with_gate
 from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.collection import Collection
@@ -19,7 +19,7 @@ from uxpr_gpu.evaluation.sheet import Sheet
 from uxpr_gpu.evaluation.splits import Design
 from uxpr_gpu.evaluation.trials import Trial, run_trials
 from uxpr_gpu.files import printable
-from uxpr_gpu.model import describe_bags
+from uxpr_gpu.model import describe_bags, load_model
 from uxpr_gpu.repack import repack
 
 _FOLDS = 5
@@ -65,25 +65,31 @@ def evaluate(
 
 def _gather(sheet: Sheet, experiment: str, trials: list[Trial]) -> None:
     pooled = {n: np.concatenate([t.opinions[n] for t in trials]) for n in trials[0].opinions}
-    sheet.add_cases(experiment, np.concatenate([trial.target for trial in trials]), pooled)
+    sheet.add_cases(
+        experiment, np.concatenate([trial.target for trial in trials]), with_gate(pooled)
+    )
     for fold, trial in enumerate(trials, 1):
         for side, lessons in (("train", trial.split.train), ("test", trial.split.test)):
             about = {"experiment": experiment, "fold": fold, "side": side}
             sheet.tables["splits"] += [about | {"scan": bag.name} for bag, _ in lessons]
     if trials[0].split.examples:
-        classifiers = trials[0].split.settings.predict.classifiers
-        for name in (*classifiers, VOTE) if len(classifiers) > 1 else classifiers:
+        settings = trials[0].split.settings
+        # A learned repack is fitted to the vote. The paper's can count any classifier's answers.
+        apart = settings.repack.method == "votes" and len(settings.predict.classifiers) > 1
+        for name in (*settings.predict.classifiers * apart, VOTE):
             sheet.add_bags(experiment, name, [v for t in trials for v in _verdicts(t, name)])
 
 
 def _verdicts(trial: Trial, classifier: str) -> list[Verdict]:
     split, backend = trial.split, make_backend("cpu")
     ends = np.cumsum([len(rows) for _, rows in split.test])[:-1]
-    verdicts = []
+    opinions, verdicts = with_gate(trial.opinions)[classifier], []
+    learned = split.settings.repack.method == "learned"
+    assembler = load_model(trial.model).assembler if learned else None
     for (bag, _), example, opinion in zip(
-        split.test, split.examples, np.split(trial.opinions[classifier], ends), strict=True
+        split.test, split.examples, np.split(opinions, ends), strict=True
     ):
-        found = repack(backend, example.segments, opinion, split.settings)
+        found = repack(backend, example.segments, opinion, split.settings, assembler)
         truth = [device.name for device in example.devices], example.boxes
         verdicts.append(judge(bag.name, *truth, found.devices, found.score, split.classes))
     return verdicts

@@ -2,17 +2,16 @@
 
 import logging
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from uxpr_gpu.classifiers.table import Table, deal
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.evaluation.splits import Split
+from uxpr_gpu.evaluation.splits import Split, for_histograms
 from uxpr_gpu.files import printable
 from uxpr_gpu.model import TrainingBag
-from uxpr_gpu.settings import Labelling, Settings
+from uxpr_gpu.settings import Settings
 from uxpr_gpu.training.fit import Lesson
 
 log = logging.getLogger(__name__)
@@ -20,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def ready_splits(path: Path, held_out: Path | None, folds: int, settings: Settings) -> list[Split]:
     """The commonest label is "not electrical", and all others are "electrical"."""
-    settings = replace(settings, labels=Labelling("two"))
+    settings = for_histograms(settings, "two")
     histograms, labels = _read(path)
     ((usual, _),) = Counter(labels.tolist()).most_common(1)
     log.info(
@@ -58,6 +57,6 @@ def _lessons(path: Path, histograms: np.ndarray, electrical: np.ndarray) -> list
     """Each row stands for a bag of its own."""
     table = Table(histograms, electrical.astype(np.int64), np.zeros(len(histograms), int))
     return [
-        (TrainingBag(f"row {i + 1}", printable(path), "", False, 0), table[np.array([i])])
+        (TrainingBag(f"row {i + 1}", printable(path), "", False, []), table[np.array([i])])
         for i in range(len(table))
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from math import ceil
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from uxpr_gpu.classifiers.table import deal
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.collection import Collection
 from uxpr_gpu.objects import Labelled
-from uxpr_gpu.settings import Labelling, Settings
+from uxpr_gpu.settings import Labelling, Repacking, Settings
 from uxpr_gpu.training.examples import Example
 from uxpr_gpu.training.fit import Lesson
 
@@ -37,8 +38,7 @@ class Design:
         sieved = experiment in ("segments", "unseen-devices")
         settings = config.settings
         if not sieved:
-            five = experiment.endswith("-five")
-            settings = replace(settings, labels=Labelling("five" if five else "two"))
+            settings = for_histograms(settings, "five" if experiment.endswith("-five") else "two")
         ours, theirs = (
             c.segments if sieved else c.objects(settings.labels, experiment == "flattened")
             for c in (self.bags, tested)
@@ -111,6 +111,12 @@ class Design:
                     "sides of a split. Remove one."
                 )
             seen[bag.digest] = name
+
+
+def for_histograms(settings: Settings, classes: Literal["two", "five"]) -> Settings:
+    """The same classifiers, for cases that are only a histogram and are not repacked."""
+    predict = replace(settings.predict, features=("histogram",))
+    return replace(settings, labels=Labelling(classes), predict=predict, repack=Repacking())
 
 
 def _pool_with_usual_share(

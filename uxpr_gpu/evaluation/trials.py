@@ -60,7 +60,7 @@ def _paths(split: Split, cache: Path) -> tuple[Path, Path]:
     except SetupError as error:
         without = ", ".join(sorted(split.classes)) or split.test[0][0].name
         raise SetupError(f"{split.experiment}, training without {without}: {error}") from None
-    key = key_of(split.settings, *vars(table).values())
+    key = key_of(split.settings, [bag.boxes for bag, _ in split.train], *table.columns.values())
     return cache / f"{key}.uxpr", cache / f"{key_of(key, _asked(split))}.npz"
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from uxpr_gpu import __version__
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.extract import Segments
+from uxpr_gpu.extract import TABLES, Segments
 from uxpr_gpu.files import printable, writing
 from uxpr_gpu.regions import Regions
 from uxpr_gpu.repack import Device
@@ -28,7 +28,7 @@ _GZIP = {"compression": "gzip", "compression_opts": 1}
 _DEVICE = np.dtype(
     [
         ("number", "u4"),
-        ("class", "S32"),
+        ("class", h5py.string_dtype()),
         ("probability", "f8"),
         ("box_voxels", "i8", (2, 3)),
         ("box_mm", "f8", (2, 3)),
@@ -64,7 +64,7 @@ def write_result(path: Path, result: "Result", about: Mapping[str, Any]) -> None
     with new_file(path) as file:
         with result.timings.of("write"):
             _write_volume(file, "rating", result.rating, result.voted)
-            _write_volume(file, "device_labels", result.device_labels, result.outlines)
+            _write_volume(file, "device_labels", result.device_labels, result.likely)
             rows = [tuple(vars(device).values()) for device in result.devices]
             file["devices"] = np.array(rows, _DEVICE)
             write_segments(file, result.segments)
@@ -84,32 +84,34 @@ def read_devices(file: h5py.File) -> list[Device]:
 
 
 def write_segments(file: h5py.File, segments: Segments) -> None:
-    channels = segments.channels
-    file.attrs["shape"] = channels[0].shape
+    regions = segments.regions
+    file.attrs["shape"] = regions.shape
     file.attrs["affine"] = segments.affine
     file.attrs["spacing_mm"] = spacing_of(segments.affine)
-    file.create_group("segments").attrs["channels"] = len(channels)
     tables: dict[str, np.ndarray] = {
-        "channel": segments.channel,
+        **{name: getattr(segments, field) for field, name in TABLES.items()},
         "voxels": segments.voxels,
         "box": segments.boxes,
-        "histogram": segments.histograms,
-        "mask/runs": np.concatenate([np.diff(channel.first_run) for channel in channels]),
-        "mask/start": np.concatenate([channel.start for channel in channels]),
-        "mask/length": np.concatenate([channel.length for channel in channels]),
+        "mask/runs": np.diff(regions.first_run),
+        "mask/start": regions.start,
+        "mask/length": regions.length,
     }
     for name, values in tables.items():
         _write_table(file, f"segments/{name}", values)
+    for axis, projection in zip("zyx", segments.projections, strict=True):
+        _write_table(file, f"projections/{axis}", projection)
 
 
 def read_segments(file: h5py.File) -> Segments:
     stored = file["segments"]
     nz, ny, nx = file.attrs["shape"].tolist()
     first_run = np.concatenate(([0], np.cumsum(stored["mask/runs"][()])))
-    every = Regions((nz, ny, nx), stored["mask/start"][()], stored["mask/length"][()], first_run)
-    channel = stored["channel"][()]
-    channels = [every.select(channel == k) for k in range(stored.attrs["channels"])]
-    return Segments(channels, stored["histogram"][()], file.attrs["affine"])
+    return Segments(
+        Regions((nz, ny, nx), stored["mask/start"][()], stored["mask/length"][()], first_run),
+        **{field: stored[name][()] for field, name in TABLES.items()},
+        affine=file.attrs["affine"],
+        projections=[file[f"projections/{axis}"][()] for axis in "zyx"],
+    )
 
 
 def _write_table(file: h5py.File, name: str, values: np.ndarray) -> None:

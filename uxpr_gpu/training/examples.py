@@ -22,7 +22,7 @@ from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.progress import tracked
 from uxpr_gpu.results.hdf5 import new_file, open_file, read_segments, write_segments
 from uxpr_gpu.scans import Reading, Scan, Source
-from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.settings import Settings
 from uxpr_gpu.unpack import scan_levels
 
 MAX_DEVICES = 255  # in one bag
@@ -37,14 +37,14 @@ class Example:
 
 
 def make_example(
-    backend: Backend, scan: Scan, labels: np.ndarray, devices: list[Labelled], settings: Unpacking
+    backend: Backend, scan: Scan, labels: np.ndarray, devices: list[Labelled], settings: Settings
 ) -> Example:
     if len(devices) > MAX_DEVICES:
         raise SetupError(f"{scan.source}: over {MAX_DEVICES} devices are labelled. Check its rows.")
-    segments = find_segments(backend, scan_levels(scan, settings), scan.affine, settings, Timings())
+    levels = scan_levels(scan, settings.unpack)
+    segments = find_segments(backend, levels, scan.affine, settings, Timings())
     numbered = number_devices(labels, devices)
-    uploaded = backend.upload(numbered)
-    shared = np.concatenate([backend.histograms(uploaded, c) for c in segments.channels])
+    shared = backend.histograms(backend.upload(numbered), segments.regions)
     return Example(segments, devices, shared[:, 1 : len(devices) + 1], boxes_of(numbered))
 
 
@@ -62,7 +62,7 @@ def boxes_of(numbered: NDArray[np.uint8]) -> NDArray[np.int64]:
 
 def load_examples(
     bags: Sequence[LabelledBag],
-    settings: Unpacking,
+    settings: Settings,
     reading: Reading,
     backend: Literal["cpu", "gpu"],
     cache: Path,
@@ -71,7 +71,7 @@ def load_examples(
     at_once = min(usable_cores(), 4) if backend == "cpu" else 2
 
     def load(bag: LabelledBag) -> Example:
-        path = cache / f"{bag_key(bag, reading, settings)}.h5"
+        path = cache / f"{bag_key(bag, reading, (settings.unpack, settings.extract))}.h5"
         try:
             with open_file(path) as file:
                 shared, boxes = file["shared"][()], file["boxes"][()]

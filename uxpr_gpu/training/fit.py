@@ -8,17 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from uxpr_gpu.backends.choose import Device, choose
-from uxpr_gpu.classifiers.committee import fit_committee
+from uxpr_gpu.classifiers.committee import Fitter
 from uxpr_gpu.classifiers.table import Table
+from uxpr_gpu.classifiers.vote import VOTE, with_gate
 from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.files import printable
 from uxpr_gpu.machine import usable_cores
-from uxpr_gpu.model import Model, TrainingBag
+from uxpr_gpu.model import Model, TrainingBag, table_file
 from uxpr_gpu.objects import LabelledBag, read_objects
+from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
+from uxpr_gpu.training.assembly import fit_assembler
 from uxpr_gpu.training.examples import Example, load_examples
-from uxpr_gpu.training.labels import segment_classes
+from uxpr_gpu.training.labels import labelled
 from uxpr_gpu.training.metrics import scores
 
 #: A bag's description, and its rows of the training table.
@@ -41,7 +44,7 @@ def train(
     choice = choose(device)
     log.info(choice)
     if objects:
-        examples = load_examples(bags, config.unpack, config.read, choice.name, cache)
+        examples = load_examples(bags, config, config.read, choice.name, cache)
         listed = zip(bags, examples, strict=True)
         lessons += [lesson(*pair, printable(objects.absolute()), config) for pair in listed]
     return fit_model(distinct(lessons), config.settings, bool(choice.cards), usable_cores(), True)
@@ -53,18 +56,22 @@ def lesson(bag: LabelledBag, example: Example, table: str, settings: Settings) -
         if not shared.any():
             log.warning(f"{bag.name}: no segment touches object {device.value} ({device.name}).")
     digest = hashlib.sha256(segments.histograms.data).hexdigest()[:32]
-    features = segments.features(settings.unpack.reference_voxel_mm3)
-    rows = Table(features, segment_classes(example, settings.labels), np.zeros(len(segments), int))
-    return TrainingBag(bag.name, table, digest, bag.simulated, len(example.devices)), rows
+    classes = [device.name for device in example.devices]
+    boxes = (example.boxes * spacing_of(segments.affine)).tolist()
+    about = TrainingBag(bag.name, table, digest, bag.simulated, classes, boxes)
+    return about, labelled(example, settings)
 
 
 def _lessons_of(earlier: Model, config: Config) -> list[Lesson]:
-    for section in ("unpack", "labels"):
-        if getattr(earlier.settings, section) != getattr(config, section):
-            raise SetupError(
-                f"The config's `{section}` section differs from the model's, whose old scans are "
-                "not at hand. Leave it out, or train anew from all the scans."
-            )
+    old = earlier.settings
+    changed = old.differ(config, "unpack", "extract", "labels")
+    changed += ["predict.features"] * (old.predict.features != config.predict.features)
+    changed += ["repack.method"] * (old.repack.method != config.repack.method)
+    if changed:
+        raise SetupError(
+            f"The config's `{changed[0]}` differs from the model's, whose old scans are not at "
+            "hand. Leave it out, or train anew from all the scans."
+        )
     return [(bag, earlier.table[earlier.table.bag == i]) for i, bag in enumerate(earlier.bags)]
 
 
@@ -84,11 +91,15 @@ def fit_model(
 ) -> Model:
     table = Table.join([rows for _, rows in lessons])
     check_usable(table)
-    n_classes = len(settings.labels.names)
-    committee, held_out = fit_committee(table, n_classes, settings.predict, gpu, threads, show)
-    target = table.target[held_out.rows]
-    measured = {name: scores(target, opinion) for name, opinion in held_out.opinions.items()}
-    return Model(settings, committee, table, [bag for bag, _ in lessons], measured)
+    bags, learned = [bag for bag, _ in lessons], settings.repack.method == "learned"
+    fitter = Fitter(len(settings.labels.names), settings.predict, gpu, threads, show)
+    committee, (rows, opinions) = fitter.committee(table, every_row=learned)
+    measured = {name: scores(table.target[rows], p) for name, p in with_gate(opinions).items()}
+    assembler = None
+    if learned:
+        electrical = 1 - opinions[VOTE][:, 0]
+        assembler = fit_assembler(table, bags, electrical, settings, gpu, threads, show)
+    return Model(settings, committee, assembler, table_file(table), bags, measured)
 
 
 def check_usable(table: Table) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.cpu import paint, spans
+from uxpr_gpu.backends.base import BINS, REACHES, Probes
+from uxpr_gpu.backends.cpu import paint, probe, spans
 from uxpr_gpu.backends.cpu.merge import find_flips
 from uxpr_gpu.backends.cpu.runs import Cut, Cutter, Rows, as_rows
 from uxpr_gpu.backends.plan import Plan, distinct_levels
@@ -55,7 +56,7 @@ class CpuBackend:
         rows = as_rows(volume)
         planes = np.zeros((len(plan.scales) - 1, volume.size // 64 + 1), np.uint64)
         self._each_level(
-            rows, plan, lambda cut, flips, _: paint.paint_channels(rows, cut, flips, planes)
+            rows, plan, lambda cut, flips, _: paint.paint_channels(rows, cut, flips, plan, planes)
         )
         for plane in planes.view(np.uint8):
             yield np.unpackbits(plane, count=volume.size, bitorder="little").reshape(volume.shape)
@@ -69,6 +70,17 @@ class CpuBackend:
         spans.count_levels(volume.reshape(-1), regions.start, regions.length, regions.owner, counts)
         return counts.sum(axis=1, dtype=np.uint32)
 
+    def probe(self, volume: Volume, regions: Regions, steps: NDArray[np.int64]) -> Probes:
+        n = len(regions)
+        found = Probes(np.zeros((n, 2, 10), np.uint64), np.zeros((n, REACHES, BINS + 1), np.uint32))
+        probe.probe_regions(volume, regions.start, regions.before, regions.first_run, steps, found)
+        return found
+
+    def project(self, volume: Volume) -> list[NDArray[np.uint32]]:
+        sums = [np.zeros(np.delete(volume.shape, axis), np.uint32) for axis in range(3)]
+        probe.add_projections(volume, *sums)
+        return sums
+
     def rate(self, voters: Sequence[Regions]) -> Volume:
         rating = np.zeros(voters[0].shape, np.uint8)
         for regions in voters:
@@ -81,7 +93,7 @@ class CpuBackend:
         """Sieve every level that cuts the volume, and hand its flips and weight to `painter`."""
         present = np.zeros(256, np.bool_)
         spans.mark_present(rows.voxels, present)
-        levels, weights = distinct_levels(present)
+        levels, weights = distinct_levels(present, plan)
         waiting = deque(zip(levels.tolist(), weights.tolist(), strict=True))
 
         def work(_thread: int) -> None:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from uxpr_gpu.backends.cpu.bits import atomic_add, atomic_or, inlined, lean, lowest_bit, prefetch
 from uxpr_gpu.backends.cpu.runs import Cut, Rows, run_stop
+from uxpr_gpu.backends.plan import Plan
 
 
 @lean
@@ -58,20 +59,24 @@ def sum_marks(rows: Rows, marks: NDArray[np.uint8], first_row: int, end_row: int
 
 @lean
 def paint_channels(
-    rows: Rows, cut: Cut, flips: NDArray[np.uint32], channels: NDArray[np.uint64]
+    rows: Rows, cut: Cut, flips: NDArray[np.uint32], plan: Plan, channels: NDArray[np.uint64]
 ) -> None:
     """Set the bits of the voxels that changed between scales k and k + 1 in `channels[k]`."""
     row = 0
     for run in range(1, len(cut.x)):
-        left = uint64(flips[cut.label[uint64(run)]] >> uint32(1))
+        label = cut.label[uint64(run)]
+        left = uint64(flips[label] >> uint32(1))
         if not left:
             continue
+        colour = (cut.colour[label] ^ flips[label]) & 1
         while cut.first_run[uint64(row + 1)] <= run:
             row += 1
         start = row * rows.nx + cut.x[uint64(run)]
         stop = row * rows.nx + run_stop(cut, run, rows.nx)
         while left:
-            _set_bits(channels[lowest_bit(left)], start, stop)
+            if colour or plan.dark_too:
+                _set_bits(channels[lowest_bit(left)], start, stop)
+            colour ^= 1
             left &= left - uint64(1)
 
 

@@ -7,8 +7,8 @@ import cupy
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import Volume
-from uxpr_gpu.backends.cuda.launcher import WARP, launch
+from uxpr_gpu.backends.base import BINS, REACHES, Probes, Volume
+from uxpr_gpu.backends.cuda.launcher import BLOCK, WARP, launch
 from uxpr_gpu.backends.cuda.merge import find_flips
 from uxpr_gpu.backends.cuda.runs import cut, survey
 from uxpr_gpu.backends.plan import Plan, distinct_levels
@@ -51,7 +51,8 @@ class CudaBackend:
 
     def channels(self, volume: Volume, plan: Plan) -> Iterator[Volume]:
         planes = cupy.zeros((len(plan.scales) - 1, -(-volume.size // 32)), np.uint32)
-        self._paint_levels(volume, plan, "paint_channels", planes=planes, n_words=planes.shape[1])
+        canvas = {"planes": planes, "n_words": planes.shape[1], "dark_too": plan.dark_too}
+        self._paint_levels(volume, plan, "paint_channels", **canvas)
         for plane in planes:
             bits = cupy.unpackbits(plane.view(np.uint8), bitorder="little")
             yield bits[: volume.size].reshape(volume.shape)
@@ -80,6 +81,26 @@ class CudaBackend:
         )
         return counts.get()
 
+    def probe(self, volume: Volume, regions: Regions, steps: NDArray[np.int64]) -> Probes:
+        moments = cupy.empty((len(regions), 2, 10), np.uint64)
+        around = cupy.empty((len(regions), REACHES, BINS + 1), np.uint32)
+        launch(
+            "probe_segments",
+            len(regions) * BLOCK,
+            volume=volume,
+            start=cupy.asarray(regions.start),
+            before=cupy.asarray(regions.before),
+            first_run=cupy.asarray(regions.first_run),
+            steps=cupy.asarray(steps),
+            moments=moments,
+            around=around,
+            **dict(zip(("nz", "ny", "nx"), volume.shape, strict=True)),
+        )
+        return Probes(moments.get(), around.get())
+
+    def project(self, volume: Volume) -> list[NDArray[np.uint32]]:
+        return [volume.sum(axis=axis, dtype=np.uint32).get() for axis in range(3)]
+
     def rate(self, voters: Sequence[Regions]) -> Volume:
         rating = cupy.zeros(voters[0].shape, np.uint8)
         for regions in voters:
@@ -89,7 +110,7 @@ class CudaBackend:
     def _paint_levels(self, volume: Volume, plan: Plan, painter: str, **canvas: Any) -> None:
         """Sieve every level that cuts the volume, as many at once as memory allows."""
         present, runs_at = survey(volume)
-        levels, weights = distinct_levels(present)
+        levels, weights = distinct_levels(present, plan)
         room = min(self.batch_runs, _free_bytes() // _BYTES_PER_RUN)
         while len(levels):
             runs_up_to = np.cumsum(runs_at[levels])

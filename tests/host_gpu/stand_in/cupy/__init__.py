@@ -57,6 +57,7 @@ class ndarray:
         _on_device, (operator.getitem, operator.and_, operator.iadd)
     )
     __eq__, __add__ = map(_on_device, (operator.eq, operator.add))
+    sum = _on_device(np.ndarray.sum)
     T = property(_on_device(np.transpose))
 
     def __array__(self, *args, **kwargs):

@@ -1,0 +1,72 @@
+"""Where a bag's segments lie and how they nest: all that repacking needs beside their features."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uxpr_gpu.extract import Segments
+from uxpr_gpu.scans.geometry import spacing_of
+
+#: A row for each segment. Lengths are in mm along the scan's own z, y and x.
+Layout = np.ndarray
+LAYOUT = np.dtype(
+    [
+        ("channel", "i4"),
+        ("parent", "i4"),
+        ("volume", "f8"),
+        ("level", "f8"),  # the mean
+        ("deviation", "f8"),  # of the levels
+        ("box", "f8", (2, 3)),
+        ("centre", "f8", 3),
+        ("spread", "f8", (3, 3)),  # the covariance of its voxels' positions
+    ]
+)
+
+
+def lay_out(segments: Segments) -> Layout:
+    layout, levels = np.empty(len(segments), LAYOUT), np.arange(256)
+    layout["channel"], layout["parent"] = segments.channel, segments.parent
+    layout["volume"] = segments.voxels * segments.voxel_mm3
+    layout["level"] = segments.histograms @ levels / segments.voxels
+    mean_square = segments.histograms @ levels**2 / segments.voxels
+    layout["deviation"] = np.sqrt((mean_square - layout["level"] ** 2).clip(0))
+    layout["box"] = segments.boxes * spacing_of(segments.affine)
+    layout["centre"], layout["spread"] = centre_and_spread(segments, dense=False)
+    return layout
+
+
+def centre_and_spread(segments: Segments, dense: bool) -> tuple[np.ndarray, np.ndarray]:
+    sums, spacing_mm = segments.moments[:, int(dense)], np.array(spacing_of(segments.affine))
+    means = sums / sums[:, :1]
+    centre, products = means[:, 1:4], means[:, [[4, 7, 8], [7, 5, 9], [8, 9, 6]]]
+    spread = products - centre[:, :, None] * centre[:, None] + np.eye(3) / 12  # a voxel's own
+    return centre * spacing_mm, spread * np.outer(spacing_mm, spacing_mm)
+
+
+def radii(spread: np.ndarray) -> NDArray[np.float64]:
+    """The standard deviations along a thing's own axes, thinnest first."""
+    return np.sqrt(np.linalg.eigvalsh(spread).clip(1e-6))
+
+
+def generations(layout: Layout) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield (children, their parents) for each channel, finest first."""
+    for channel in np.unique(layout["channel"]):
+        children = np.flatnonzero((layout["channel"] == channel) & (layout["parent"] >= 0))
+        yield children, layout["parent"][children]
+
+
+def gathered(layout: Layout, values: np.ndarray, how: np.ufunc = np.add) -> np.ndarray:
+    """Combine each segment's value with those of all the segments inside it."""
+    values = values.copy()
+    for children, parents in generations(layout):
+        how.at(values, parents, values[children])
+    return values
+
+
+def outermost(layout: Layout, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The chosen segments that lie in no other chosen one."""
+    covered = np.zeros(len(layout), bool)
+    for children, parents in reversed(list(generations(layout))):
+        covered[children] = chosen[parents] | covered[parents]
+    return np.flatnonzero(chosen & ~covered)
