@@ -7,6 +7,8 @@ import logging
 import os
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -183,11 +185,21 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     Classifiers that were saved by other versions of their libraries are fitted again from the
     training table, which takes about as long as they first did.
     """
+    with _opened(path) as archive:
+        return _read(archive, Path(path).read_bytes(), path)
+
+
+def read_settings(path: Path) -> Settings:
+    with _opened(path) as archive:
+        return _description(archive, path)["settings"]
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[zipfile.ZipFile]:
     try:
-        with open(path, "rb") as file, zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(path) as archive:
             _check_size(archive)
-            file.seek(0)
-            return _read(archive, file.read(), path)
+            yield archive
     except OSError as error:
         raise SetupError(f"{path}: {error.strerror}. Name a model from `uxpr train`.") from None
     except SetupError:
@@ -203,11 +215,16 @@ def _check_size(archive: zipfile.ZipFile) -> None:
         raise SetupError(f"The model holds over {MAX_BYTES} bytes. Train on fewer bags.")
 
 
-def _read(archive: zipfile.ZipFile, file: bytes, path: Any) -> Model:
+def _description(archive: zipfile.ZipFile, path: Any) -> dict[str, Any]:
     description = json.loads(archive.read("model.json"))
     if description["uxpr_model"] > FORMAT:
         raise SetupError(f"{path}: made by uxpr {description['uxpr_version']}. Upgrade to open it.")
-    settings = validated(Settings, description["settings"], str(path))
+    return description | {"settings": validated(Settings, description["settings"], str(path))}
+
+
+def _read(archive: zipfile.ZipFile, file: bytes, path: Any) -> Model:
+    description = _description(archive, path)
+    settings = description["settings"]
     names = member_names(settings.predict)
     stale = [n for n in names if n != GATEKEEPER and description["libraries"] != _libraries()]
 

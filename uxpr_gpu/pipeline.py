@@ -41,6 +41,7 @@ class Result(Findings):
     segments: Segments
     opinions: Opinions  # by classifier: [segment, class]
     trained_on: str
+    backend: str  # "cpu" or "gpu"
     timings: Timings
 
 
@@ -53,7 +54,7 @@ def screen_scan(
     `threads` threads (by default, every core).
     """
     choice = choose(device)
-    log.info(choice)
+    log.debug(choice)
     backend, timings = make_backend(choice.name, threads), Timings()
     model.use_gpu(bool(choice.cards))
     settings = model.settings
@@ -85,5 +86,6 @@ def conclude(
         segments=segments,
         opinions=opinions,
         trained_on=model.origin,
+        backend=backend.name,
         timings=timings,
     )

@@ -73,9 +73,7 @@ class Regions:
     @cached_property
     def boxes(self) -> NDArray[np.int64]:
         """Per region, [[z, y, x] of its lowest corner, [z, y, x] one past its highest]."""
-        row, x = np.divmod(self.start, np.uint32(self.shape[2]))
-        z, y = np.divmod(row, np.uint32(self.shape[1]))
-        opens = self.first_run[:-1]
+        (z, y, x), opens = self._corners(), self.first_run[:-1]
         low = [np.minimum.reduceat(axis, opens) for axis in (z, y, x)]
         high = [np.maximum.reduceat(axis, opens) for axis in (z + 1, y + 1, x + self.length)]
         return np.array([low, high], np.int64).transpose(2, 0, 1)
@@ -105,6 +103,32 @@ class Regions:
         mine = np.repeat(self.owner, counts).astype(np.int64)
         pairs = np.unique(mine * len(other) + other.owner[order][_spread(first, counts)])
         return np.stack(np.divmod(pairs, max(len(other), 1)), axis=1)
+
+    def _corners(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The z, y and x at which each run starts."""
+        row, x = np.divmod(self.start, np.uint32(self.shape[2]))
+        return *np.divmod(row, np.uint32(self.shape[1])), x
+
+    def shadow(self, axis: int) -> NDArray[np.bool_]:
+        """Where any region lies, seen along an axis."""
+        (z, y, x), (nz, ny, nx) = self._corners(), self.shape
+        if axis == 2:
+            return np.bincount(z * ny + y, minlength=nz * ny).reshape(nz, ny) > 0
+        rows, n_rows = (z, nz) if axis else (y, ny)
+        opens = rows.astype(np.int64) * (nx + 1) + x
+        steps = [
+            np.bincount(at, minlength=n_rows * (nx + 1)) for at in (opens, opens + self.length)
+        ]
+        return (steps[0] - steps[1]).reshape(n_rows, -1).cumsum(axis=1)[:, :nx] > 0
+
+    def sample(self, strides: np.ndarray) -> NDArray[np.uint32]:
+        """Rows of z, y and x for about one voxel in each block of `strides`."""
+        z, y, x = self._corners()
+        kept = (z % int(strides[0]) == 0) & (y % int(strides[1]) == 0)
+        counts = (self.length[kept].astype(np.int64) - 1) // strides[2] + 1
+        points = np.repeat([z[kept], y[kept], x[kept]], counts, axis=1)
+        points[2] += (_spread(np.zeros_like(counts), counts) * strides[2]).astype(np.uint32)
+        return points
 
     def paint(
         self, values: ArrayLike, dtype: DTypeLike, onto: np.ndarray | None = None

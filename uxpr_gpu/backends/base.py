@@ -41,6 +41,9 @@ class Backend(Protocol):
     def wait(self) -> None:
         """Return once the work asked for so far is done."""
 
+    def held_bytes(self) -> int:
+        """The most memory that this process has taken on the card."""
+
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         """Return the volume at each scale."""
 

@@ -33,9 +33,13 @@ log = logging.getLogger(__name__)
 class Order(NamedTuple):
     """A scan to be screened."""
 
-    source: Source
+    source: Source | Path  # the scan, or an earlier result whose segments are judged anew
     result: Path
     about: dict[str, Any]  # for its result's attributes
+
+    @property
+    def name(self) -> str:
+        return self.about["scan"]
 
 
 class _Waiting(NamedTuple):
@@ -68,13 +72,13 @@ class Flow:
             try:
                 outcome = await self._screen_one(order)
             except ScanError as error:
-                title, cause = order.source.title, str(error)
-                named = cause if str(order.source.path) in cause else f"{title}: {cause}"
-                outcome = Outcome(order.source.name, printable(named))
+                title, cause = order.about["source"], str(error)
+                named = cause if title in cause else f"{title}: {cause}"
+                outcome = Outcome(order.name, printable(named))
             self.record(outcome)
 
     async def _screen_one(self, order: Order) -> Outcome:
-        name = order.source.name
+        name = order.name
         try:
             bag = await _insisting(name, partial(self._unpack, order.source))
         finally:
@@ -87,7 +91,7 @@ class Flow:
             (opinions,) = _accepted(await self._judge([bag], alone=True))
         return await _insisting(name, partial(self._finish, order, bag, opinions))
 
-    async def _unpack(self, source: Source, alone: bool, need_bytes: float | None) -> Any:
+    async def _unpack(self, source: Source | Path, alone: bool, need_bytes: float | None) -> Any:
         claim = Claim(_UNPACK if need_bytes is None else _RETRY, True, alone, need_bytes)
         if alone:
             claim.rank = _RETRY

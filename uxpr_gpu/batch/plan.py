@@ -7,6 +7,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 from uxpr_gpu.batch.flow import Order
 from uxpr_gpu.errors import SetupError
@@ -19,7 +20,17 @@ from uxpr_gpu.scans import Reading, Source, find_scans
 log = logging.getLogger(__name__)
 
 
-def find_inputs(inputs: Sequence[Path], reading: Reading, folder: Path) -> list[Source]:
+class Entry(NamedTuple):
+    """A scan that a run must account for."""
+
+    name: str
+    title: str  # where it lies
+    fingerprint: str
+    source: Source | Path  # as in `Order`
+    error: str = ""  # why it cannot be screened, if that is settled
+
+
+def find_inputs(inputs: Sequence[Path], reading: Reading, folder: Path) -> list[Entry]:
     """Find the scans, none of which may lie in the run folder."""
     archive = find_scans(inputs, reading, exclude=[folder] if (folder / MANIFEST).exists() else [])
     inside = os.path.join(folder.resolve(), "")
@@ -28,11 +39,18 @@ def find_inputs(inputs: Sequence[Path], reading: Reading, folder: Path) -> list[
             raise SetupError(f"{folder}: it holds inputs. Give the run a folder of its own.")
     ignored = ", ".join(f"{count} {why}" for why, count in archive.ignored_counts.items())
     log.info(f"Found {len(archive.sources)} scans." + (f" Ignored: {ignored}." if ignored else ""))
-    return archive.sources
+    return [Entry(s.name, s.title, s.fingerprint(), s) for s in archive.sources]
+
+
+def earlier_entries(earlier: Run) -> list[Entry]:
+    return [
+        Entry(name, o.source, o.fingerprint, earlier.result(name).absolute(), o.error)
+        for name, o in earlier.outcomes.items()
+    ]
 
 
 def open_run(
-    folder: Path, inputs: Sequence[Path], sources: list[Source], reading: Reading, model: Model
+    folder: Path, inputs: Sequence[Path], entries: list[Entry], reading: Reading, model: Model
 ) -> tuple[Run, list[Order]]:
     """Return the run, with every result that still holds, and orders for the other scans."""
     stored = set((folder / "scans").rglob("*.h5"))
@@ -41,24 +59,25 @@ def open_run(
             f"{folder}: its results come from another model, or other library versions. "
             f"Resume with -m {folder / MODEL}, or choose another run folder."
         )
-    paths, names = [str(path.absolute()) for path in inputs], [source.name for source in sources]
-    run = Run(
-        folder, Manifest(model.digest, model.origin, model.notice, paths, asdict(reading), names)
-    )
+    paths, names = [str(path.absolute()) for path in inputs], [entry.name for entry in entries]
+    of_model = model.digest, model.origin, model.notice, model.threshold
+    run = Run(folder, Manifest(*of_model, paths, asdict(reading), names))
     run.recall()
-    _refuse_clashes(run, sources)
+    _refuse_clashes(run, entries)
 
     config = json.dumps({"read": asdict(reading), **asdict(model.settings)})
+    shared = {"config": config, "model": model.digest, "model_notice": model.notice}
     # Scans that failed before go last: they are the likeliest to cost a worker again.
-    sources = sorted(sources, key=lambda source: run.outcomes[source.name].error != PENDING)
+    entries = sorted(entries, key=lambda entry: run.outcomes[entry.name].error != PENDING)
     orders = []
-    for source in sources:
-        fingerprint, earlier = source.fingerprint(), run.outcomes[source.name]
-        if earlier.recipe != recipe(fingerprint, config, model.digest):
-            about = {"scan": source.name, "source": source.title, "source_fingerprint": fingerprint}
-            about |= {"config": config, "model": model.digest, "model_notice": model.notice}
-            orders.append(Order(source, run.result(source.name), about))
-            run.forget(source.name)
+    for name, title, fingerprint, source, error in entries:
+        if error:
+            if run.outcomes[name].error:
+                run.forget(name, error)
+        elif run.outcomes[name].recipe != recipe(fingerprint, config, model.digest):
+            about = {"scan": name, "source": title, "source_fingerprint": fingerprint}
+            orders.append(Order(source, run.result(name), about | shared))
+            run.forget(name)
     run.sweep()
     run.save()
     if not (folder / MODEL).exists() or (folder / MODEL).read_bytes() != model.file:
@@ -71,16 +90,18 @@ def open_run(
     return run, orders
 
 
-def _refuse_clashes(run: Run, sources: list[Source]) -> None:
-    for source in sources:
-        earlier = run.outcomes[source.name].source
-        if earlier in ("", printable(source.title)):
+def _refuse_clashes(run: Run, entries: list[Entry]) -> None:
+    for entry in entries:
+        earlier = run.outcomes[entry.name].source
+        if not (earlier and entry.title) or earlier == printable(entry.title):
             continue
-        path = earlier.removesuffix(f"#{source.series}")
-        if os.path.exists(path) and not os.path.samefile(path, source.path):
+        old, new = (
+            t if os.path.exists(t) else t.rpartition("#")[0] for t in (earlier, entry.title)
+        )
+        if os.path.exists(old) and os.path.realpath(old) != os.path.realpath(new):
             raise SetupError(
-                f"{run.folder}: '{source.name}' is already the result of {earlier}, and "
-                f"{source.title} would replace it. Choose another run folder."
+                f"{run.folder}: '{entry.name}' is already the result of {earlier}, and "
+                f"{entry.title} would replace it. Choose another run folder."
             )
 
 

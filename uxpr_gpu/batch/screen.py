@@ -15,11 +15,12 @@ from uxpr_gpu.backends.choose import Device
 from uxpr_gpu.batch import cluster
 from uxpr_gpu.batch.flow import Flow, Order
 from uxpr_gpu.batch.pace import Pace, forecast
-from uxpr_gpu.batch.plan import find_inputs, open_run, sample_of
+from uxpr_gpu.batch.plan import earlier_entries, find_inputs, open_run, sample_of
 from uxpr_gpu.batch.pool import Limits, Pool
 from uxpr_gpu.errors import SetupError, Stopped
 from uxpr_gpu.machine import free_memory_bytes
 from uxpr_gpu.model import Model
+from uxpr_gpu.report.page import write_report
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run, check_free, locked
 from uxpr_gpu.results.summary import totals
@@ -41,6 +42,8 @@ class Job:
     scheduler: str | None = None
     sample: int | None = None
     limits: Limits = field(default_factory=Limits)
+    earlier: Run | None = None  # whose stored segments stand in for the scans
+    most_cards: int | None = None
 
 
 def screen_archive(job: Job) -> Run:
@@ -48,11 +51,15 @@ def screen_archive(job: Job) -> Run:
     folder = job.folder.absolute()
     check_free(folder)
     choice = None if job.scheduler else cluster.choose_apart(job.device)
-    sources = find_inputs(job.inputs, job.reading, folder)
+    if job.earlier:
+        sources = earlier_entries(job.earlier)
+    else:
+        sources = find_inputs(job.inputs, job.reading, folder)
     with locked(folder):
         run, orders = open_run(folder, job.inputs, sources, job.reading, job.model)
         with _logging_to(folder / "run.log"):
-            log.info(f"{len(orders)} to screen, {len(sources) - len(orders)} done before.")
+            done = sum(not outcome.error for outcome in run.outcomes.values())
+            log.info(f"{len(orders)} to screen, {done} done before.")
             if choice:
                 log.info(choice)
             try:
@@ -68,6 +75,7 @@ def screen_archive(job: Job) -> Run:
                     run.sweep()
                     run.summarise()
             run.summarise()
+            write_report(run)
     return run
 
 
@@ -100,7 +108,7 @@ async def _work(job: Job, run: Run, orders: list[Order], cards: int) -> None:
     if job.scheduler:
         connection = cluster.joined(job.scheduler)
     else:
-        device = "gpu" if cards else "cpu"
+        device, cards = "gpu" if cards else "cpu", min(cards, job.most_cards or cards)
         connection = cluster.started(cluster.seats(cards, job.workers, len(orders), memory), memory)
     chosen = sample_of(orders, job.sample) if job.sample else orders
 
@@ -117,7 +125,7 @@ async def _work(job: Job, run: Run, orders: list[Order], cards: int) -> None:
                 if job.scheduler:
                     await pool.close()
     if len(chosen) < len(orders):
-        sample = [run.outcomes[order.source.name] for order in chosen]
+        sample = [run.outcomes[order.name] for order in chosen]
         n_cards = sum(worker.card is not None for worker in pool.living)
         slots = sum(worker.slots for worker in pool.living)
         log.info(forecast(sample, len(orders) - len(chosen), slots, n_cards, run.folder))

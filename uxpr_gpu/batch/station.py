@@ -1,5 +1,6 @@
 """What runs on a worker. Each task finds the model and backend in the worker's `Station`."""
 
+import json
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -20,11 +21,15 @@ from uxpr_gpu.machine import free_memory_bytes, usable_cores
 from uxpr_gpu.model import load_model
 from uxpr_gpu.pipeline import Timings, conclude, find_segments
 from uxpr_gpu.predict import Opinions, predict_first, predict_rest
-from uxpr_gpu.results.hdf5 import write_result
+from uxpr_gpu.report.picture import draw_bag
+from uxpr_gpu.results.hdf5 import open_file, read_segments, write_result
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import MODEL
 from uxpr_gpu.scans import Reading, Scan, Source, peek_source, read_source
 from uxpr_gpu.unpack import scan_levels
+
+#: The attributes of a result that stay true when its segments are judged anew.
+_OF_UNPACKING = ("units", "placed", "notes", "tags", "backend", "hardware", "device_bytes")
 
 
 class Trouble(NamedTuple):
@@ -123,9 +128,11 @@ class Station:
         return True
 
     def unpack(
-        self, threads: int, source: Source, reading: Reading, granted_bytes: int | None
+        self, threads: int, source: Source | Path, reading: Reading, granted_bytes: int | None
     ) -> Unpacked | TooBig:
         timings = Timings()
+        if isinstance(source, Path):
+            return self._recall(source, timings)
         with timings.of("read"):
             if granted_bytes is not None:
                 # Reading peaks at three times the scan's size. Each thread holds a level's runs.
@@ -140,14 +147,32 @@ class Station:
         scan = scans.pop()
         with timings.of("levels"):
             levels, affine = scan_levels(scan, self.settings.unpack), scan.affine
-        about = {"units": scan.units, "placed": scan.placed, "notes": "\n".join(scan.notes)}
+        about: dict[str, Any] = {
+            "units": scan.units,
+            "placed": scan.placed,
+            "notes": "\n".join(scan.notes),
+        }
+        about["tags"] = json.dumps(scan.tags)
         del scan
         with self._voxel_work(threads) as backend:
             segments = find_segments(backend, levels, affine, self.settings, timings)
-            with timings.of("predict"):
-                described = features.describe(segments, self.settings)
-                first = predict_first(self.model, described)
             about |= {"backend": backend.name, "hardware": backend.hardware}
+            about["device_bytes"] = backend.held_bytes()
+        return self._described(segments, timings, about)
+
+    def _recall(self, result: Path, timings: Timings) -> Unpacked:
+        try:
+            with timings.of("read"), open_file(result) as file:
+                segments, about = read_segments(file), {k: file.attrs[k] for k in _OF_UNPACKING}
+        except (OSError, KeyError) as error:
+            raise ScanError(f"{result} is damaged ({error}). Screen the scan again.") from None
+        return self._described(segments, timings, about)
+
+    def _described(self, segments: Segments, timings: Timings, about: dict[str, Any]) -> Unpacked:
+        with timings.of("features"):
+            described = features.describe(segments, self.settings)
+        with self._voxel_work(1), timings.of("predict"):
+            first = predict_first(self.model, described)
         about["xgboost_device"] = self.xgboost_device or "none"
         return Unpacked(segments, described, first, timings, about)
 
@@ -171,10 +196,15 @@ class Station:
         path: Path,
         about: dict[str, Any],
     ) -> Outcome | Trouble:
-        with self._voxel_work(threads) as backend:
-            result = conclude(backend, unpacked.segments, opinions, self.model, unpacked.timings)
+        segments, timings = unpacked.segments, unpacked.timings
+        # The learned repack touches no voxel, so the card need not wait for it.
+        free = nullcontext(make_backend("cpu")) if self.model.assembler else None
+        with free or self._voxel_work(threads) as backend:
+            result = conclude(backend, segments, opinions, self.model, timings)
+        with timings.of("draw"):
+            picture = draw_bag(segments, result)
         try:
-            write_result(path, result, about | unpacked.about)
+            write_result(path, result, picture, about | unpacked.about)
             return Outcome.from_result(path)
         except OSError as error:
             return Trouble("run", f"{path}: cannot be written ({error.strerror or error})")

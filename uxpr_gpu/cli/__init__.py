@@ -14,7 +14,20 @@ from uxpr_gpu import __version__
 from uxpr_gpu.errors import Stopped, UxprError
 from uxpr_gpu.files import printable
 
-_COMMANDS = ("demo", "simulate", "train", "evaluate", "check", "doctor", "screen", "status")
+_COMMANDS = (
+    "demo",
+    "simulate",
+    "train",
+    "evaluate",
+    "check",
+    "doctor",
+    "screen",
+    "status",
+    "report",
+    "export",
+    "rescore",
+    "verify",
+)
 
 
 class _ToStderr(logging.Handler):

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from uxpr_gpu.cli import options
 from uxpr_gpu.errors import SetupError
@@ -12,12 +12,18 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    count, amount = options.positive(int), options.positive(float)
+    count = options.positive(int)
     options.add_inputs(parser)
     add = parser.add_argument
     add("-m", "--model", type=Path, required=True, help="a model from `uxpr train`")
     add("-o", "--output", type=Path, required=True, metavar="RUN", help="the run folder")
     add("--sample", type=count, metavar="N", help="screen N scans and forecast the rest")
+    add_workers(parser)
+    options.add_config(parser, "a config whose `read` section applies")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    count, amount = options.positive(int), options.positive(float)
     options.add_device(parser)
     add = parser.add_argument_group("workers (see docs/overnight.md)").add_argument
     cluster = parser.add_mutually_exclusive_group().add_argument
@@ -29,11 +35,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--timeout-s", type=amount, default=900, metavar="S", help="for a stage of a scan (900)")
     add("--wait-s", type=amount, default=60, metavar="S", help="for a worker, if none is left (60)")
-    options.add_config(parser, "a config whose `read` section applies")
+
+
+def working(args: argparse.Namespace) -> dict[str, Any]:
+    """The fields of a `Job` that `add_workers` asks for."""
+    from uxpr_gpu.batch.pool import Limits
+
+    memory_bytes = args.memory_gb and int(args.memory_gb * 1e9)
+    limits = Limits(args.timeout_s, args.wait_s, memory_bytes, args.threads)
+    return {name: getattr(args, name) for name in ("device", "workers", "scheduler")} | {
+        "limits": limits
+    }
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.batch.pool import Limits
     from uxpr_gpu.batch.screen import Job, screen_archive
     from uxpr_gpu.model import load_model
 
@@ -44,11 +59,8 @@ def run(args: argparse.Namespace) -> int:
             f"{args.config}: its settings differ from those that {args.model} was trained with. "
             "Keep only its `read` section, or train a model with it."
         )
-    memory_bytes = args.memory_gb and int(args.memory_gb * 1e9)
-    limits = Limits(args.timeout_s, args.wait_s, memory_bytes, args.threads)
-    how = args.device, args.workers, args.scheduler, args.sample, limits
-    done = screen_archive(Job(args.inputs, model, args.output, config.read, *how))
-    return conclude(done, sampled=bool(args.sample))
+    job = Job(args.inputs, model, args.output, config.read, sample=args.sample, **working(args))
+    return conclude(screen_archive(job), sampled=bool(args.sample))
 
 
 def conclude(done: "Run", sampled: bool = False) -> int:
@@ -56,6 +68,7 @@ def conclude(done: "Run", sampled: bool = False) -> int:
     from uxpr_gpu.results.summary import totals
 
     print(done.manifest.notice)
-    print(f"{totals(done.outcomes.values())}. See {done.folder / 'summary.csv'}.")
+    print(f"See {done.folder / 'report' / 'index.html'}, or summary.csv in {done.folder}.")
+    print(f"{totals(done.outcomes.values())}.")
     errors = {outcome.error for outcome in done.outcomes.values()}
     return 3 if errors - {"", PENDING if sampled else ""} else 0

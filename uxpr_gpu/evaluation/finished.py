@@ -34,13 +34,14 @@ def score_run(run: Run, truth: Path) -> tuple[Sheet, int]:
         bags = read_objects(truth)
         pairs = [(bag, find(bag.name)) for bag in bags]
         screened = [pair for pair in pairs if not pair[1].error]
-        reading = Reading(**run.manifest.read)
         shown = tracked(screened, "Reading labels", "bag", len(screened), show=True)
-        verdicts = [_against_labels(*pair, reading) for pair in shown]
+        verdicts = [_against_labels(*pair, run.reading) for pair in shown]
         listed, kind = len(bags), describe_bags([bag.simulated for bag in bags])
     else:
         answers: dict[str, bool] = {}
         for row in rows:
+            if row["electrical"].lower() == "unsure":  # as the report's reviewers can say
+                continue
             name, answer = find(path_in(row["scan"])).scan, row.yes_or_no("electrical")
             if answers.setdefault(name, answer) != answer:
                 raise row.error(f"{name} is listed as both yes and no. Remove one row.")

@@ -59,7 +59,7 @@ def open_file(path: Path) -> Iterator[h5py.File]:
         yield file
 
 
-def write_result(path: Path, result: "Result", about: Mapping[str, Any]) -> None:
+def write_result(path: Path, result: "Result", picture: bytes, about: Mapping[str, Any]) -> None:
     """`about` holds the attributes that say where the result came from."""
     with new_file(path) as file:
         with result.timings.of("write"):
@@ -67,6 +67,7 @@ def write_result(path: Path, result: "Result", about: Mapping[str, Any]) -> None
             _write_volume(file, "device_labels", result.device_labels, result.likely)
             rows = [tuple(vars(device).values()) for device in result.devices]
             file["devices"] = np.array(rows, _DEVICE)
+            file["picture"] = np.frombuffer(picture, np.uint8)
             write_segments(file, result.segments)
             for name, opinion in result.opinions.items():
                 _write_table(file, f"segments/probability/{name}", 1 - opinion[:, 0])
@@ -74,6 +75,10 @@ def write_result(path: Path, result: "Result", about: Mapping[str, Any]) -> None
         file.attrs["score"] = result.score
         file.attrs["trained_on"] = result.trained_on
         file.attrs["timings_s"] = json.dumps(result.timings)
+
+
+def read_probabilities(file: h5py.File) -> dict[str, np.ndarray]:
+    return {name: stored[()] for name, stored in file["segments/probability"].items()}
 
 
 def read_devices(file: h5py.File) -> list[Device]:

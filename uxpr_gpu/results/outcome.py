@@ -21,6 +21,7 @@ class Outcome:
     score: float | None = None
     devices: list[Device] = field(default_factory=list)
     source: str = ""
+    fingerprint: str = ""  # of the source
     recipe: str = ""  # see `recipe`
     stamp: list[int] = field(default_factory=list)  # the result file's size and time
     timings_s: dict[str, float] = field(default_factory=dict)
@@ -48,6 +49,7 @@ class Outcome:
                 score=float(about["score"]),
                 devices=read_devices(file),
                 source=about["source"],
+                fingerprint=about["source_fingerprint"],
                 recipe=recipe(about["source_fingerprint"], about["config"], about["model"]),
                 stamp=stamp(path),
                 timings_s=json.loads(about["timings_s"]),

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,8 @@ from uxpr_gpu.files import PARTIAL, writing
 from uxpr_gpu.results.hdf5 import FORMAT
 from uxpr_gpu.results.outcome import Outcome, result_path, stamp
 from uxpr_gpu.results.summary import write_summaries
+from uxpr_gpu.scans import Reading
+from uxpr_gpu.tables import as_written
 
 MANIFEST = "uxpr-run.json"
 MODEL = "model.uxpr"
@@ -33,6 +36,7 @@ class Manifest:
     model: str  # its digest
     trained_on: str
     notice: str
+    threshold: float
     inputs: list[str]
     read: dict[str, Any]
     scans: list[str]
@@ -50,6 +54,12 @@ class Run:
         run = cls(folder, read_manifest(folder))
         run.recall()
         return run
+
+    @property
+    def reading(self) -> Reading:
+        """How its scans were read."""
+        values = self.manifest.read.items()
+        return Reading(**{k: tuple(v) if isinstance(v, list) else v for k, v in values})  # type: ignore[arg-type]
 
     def recall(self) -> None:
         """Take each scan's outcome from its result file, or else from its last failure."""
@@ -74,6 +84,17 @@ class Run:
 
     def result(self, scan: str) -> Path:
         return self.folder / result_path(scan)
+
+    def screened(self, scan: str) -> Outcome:
+        """The outcome of a scan that has a result. Its name may be as summary.csv prints it."""
+        outcome = self.outcomes.get(as_written(scan)) or self.outcomes.get(scan)
+        if outcome is None:
+            near = get_close_matches(scan, self.outcomes, 1)
+            advice = f"Did you mean '{near[0]}'?" if near else "Use a name from its summary.csv."
+            raise SetupError(f"{self.folder}: it has no scan '{scan}'. {advice}")
+        if outcome.error:
+            raise SetupError(f"{self.folder}: '{scan}' was not screened. {outcome.error}")
+        return outcome
 
     def forget(self, scan: str, why: str = PENDING) -> None:
         """Remove a result that no longer holds."""

@@ -11,7 +11,9 @@ from uxpr_gpu.scans.formats.nifti import swap_convention
 from uxpr_gpu.scans.geometry import Affine
 
 
-def write_nifti(path: Path, array_zyx: NDArray, affine: Affine, *, labels: bool = False) -> None:
+def write_nifti(
+    path: Path, array_zyx: NDArray, affine: Affine, *, labels: bool = False, note: str = ""
+) -> None:
     """Write an array that lies on `affine` (as in `Scan`), gzipped if `path` ends in .gz.
 
     `labels` marks the file as a label volume, which is then never taken for a scan.
@@ -23,6 +25,7 @@ def write_nifti(path: Path, array_zyx: NDArray, affine: Affine, *, labels: bool 
     image = nibabel.Nifti1Image(array_zyx.T, swap_convention(affine), dtype=array_zyx.dtype)
     image.header.set_xyzt_units("mm")
     image.header.set_intent("label" if labels else "none")
+    image.header["descrip"] = note.encode()[:79]
     with writing(path) as aside, aside.open("wb") as file:
         if path.suffix.lower() == ".gz":
             # Without a name or a time, the same volume always gives the same bytes.

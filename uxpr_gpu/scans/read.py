@@ -87,4 +87,4 @@ def _read(source: Source, reading: Reading, min_slices: int) -> Scan:
                 "--spacing-mm replaces it only with --override-spacing"
             )
         placed = stored.placed and stored.spacing_mm is not None
-        return Scan(hu, affine, source.name, units, placed, tuple(notes))
+        return Scan(hu, affine, source.name, units, placed, tuple(notes), stored.tags)

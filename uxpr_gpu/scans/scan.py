@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ class Scan:
     units: str = "hu"  # how the file's values were understood, and in brackets why
     placed: bool = True  # false if the file gives no origin or axes, so that `affine` assumes them
     notes: tuple[str, ...] = ()  # anything else that the reader decided
+    tags: dict[str, str] = field(default_factory=dict)  # those that identify a DICOM or DICOS scan
 
     def __post_init__(self) -> None:
         if self.hu.dtype != np.int16 or self.hu.ndim != 3 or not self.hu.size:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -53,6 +53,7 @@ class Stored:
     units: str | None = None  # "hu" or "mhu", after slope and intercept, if the file says
     stack: Stack | None = None  # for formats whose slices carry their own positions
     not_a_scan: str = ""  # why it can serve only as labels
+    tags: dict[str, str] = field(default_factory=dict)  # as in `Scan`
 
     def __post_init__(self) -> None:
         check_dtype(self.dtype)

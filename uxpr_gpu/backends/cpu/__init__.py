@@ -41,6 +41,9 @@ class CpuBackend:
     def wait(self) -> None:
         """Its work is done when each call returns."""
 
+    def held_bytes(self) -> int:
+        return 0
+
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         rows = as_rows(volume)
         outputs = np.zeros((len(plan.scales), *volume.shape), np.uint8)

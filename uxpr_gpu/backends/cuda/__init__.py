@@ -40,6 +40,9 @@ class CudaBackend:
     def wait(self) -> None:
         cupy.cuda.Device().synchronize()
 
+    def held_bytes(self) -> int:
+        return cupy.get_default_memory_pool().total_bytes()
+
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         steps = cupy.zeros((len(plan.scales), -(-volume.size // 4)), np.uint32)
         outputs = [words.view(np.uint8)[: volume.size].reshape(volume.shape) for words in steps]

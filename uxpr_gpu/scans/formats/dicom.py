@@ -29,8 +29,11 @@ _FRAME_TAGS = {
     "PixelMeasuresSequence": ("PixelSpacing", "SliceThickness", "SpacingBetweenSlices"),
     "PixelValueTransformationSequence": ("RescaleSlope", "RescaleIntercept", "RescaleType"),
 }
+#: What a threat detection report needs in order to refer to its scan.
+_REFERENCES = ("PatientID", "SOPInstanceUID", "StudyInstanceUID", "FrameOfReferenceUID")
 _EVERYTHING = (
     *_IDENTITY,
+    *_REFERENCES,
     *(keyword for keywords in _FRAME_TAGS.values() for keyword in keywords),
     *("SamplesPerPixel", "Columns", "BitsAllocated", "BitsStored", "HighBit"),
     *("PixelRepresentation", "PixelPaddingValue", "PixelPaddingRangeLimit"),
@@ -127,6 +130,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         placed=bool(frames[0].position and frames[0].orientation),
         units=units.pop() if units else None,
         stack=stack,
+        tags={"SOPClassUID": first.sop_class} | {key: text(first.tags, key) for key in _REFERENCES},
         not_a_scan=""
         if is_ct
         else f"is not a CT image: its modality is '{modality}'. Leave it out of the inputs.",

@@ -1,0 +1,16 @@
+"""Write a run's triage page. `screen` does so too, when it ends."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN")
+
+
+def run(args: argparse.Namespace) -> int:
+    from uxpr_gpu.report.page import write_report
+    from uxpr_gpu.results.run import Run
+
+    print(f"Wrote {write_report(Run.open(args.folder))}.")
+    return 0

@@ -1,0 +1,1 @@
+"""Pictures of bags, and the triage page that shows them."""

@@ -1,0 +1,102 @@
+"""Screen a run's scans again on the CPU, and say where the stored results differ."""
+
+import hashlib
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from uxpr_gpu.errors import ScanError, SetupError
+from uxpr_gpu.extract import TABLES, Segments
+from uxpr_gpu.model import Model, load_model
+from uxpr_gpu.pipeline import Result, screen_scan
+from uxpr_gpu.progress import tracked
+from uxpr_gpu.results.hdf5 import open_file, read_devices, read_probabilities, read_segments
+from uxpr_gpu.results.run import MODEL, Run
+from uxpr_gpu.scans import Reading, Source, find_scans, read_source
+
+
+def verify_run(
+    run: Run, tolerance: float, sample: int | None = None, inputs: Sequence[Path] = ()
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield each scan's name and differences. `inputs` says where the scans are, if they moved."""
+    model = load_model(run.folder / MODEL)
+    if hashlib.sha256((run.folder / MODEL).read_bytes()).hexdigest() != run.manifest.model:
+        raise SetupError(f"{run.folder / MODEL}: not the model that made this run. Restore it.")
+    names = [name for name, outcome in run.outcomes.items() if not outcome.error]
+    if not names:
+        raise SetupError(f"{run.folder}: it holds no result to verify. Finish the run.")
+    names = sorted(random.Random(0).sample(names, min(sample or len(names), len(names))))
+    reading, paths = run.reading, inputs or [Path(path) for path in run.manifest.inputs]
+    if missing := [path for path in paths if not path.exists()]:
+        raise SetupError(f"{missing[0]}: does not exist. Say where the scans are with --inputs.")
+    sources = {s.name: s for s in find_scans(paths, reading, exclude=[run.folder]).sources}
+    for name in tracked(names, "Verifying", "scan", len(names), show=True):
+        if name in sources:
+            yield name, _verify(run, sources[name], reading, model, tolerance)
+        else:
+            yield name, ["it is not among the inputs. Say where the scans are with --inputs"]
+
+
+def _verify(
+    run: Run, source: Source, reading: Reading, model: Model, tolerance: float
+) -> list[str]:
+    try:
+        fresh = screen_scan(read_source(source, reading), model, device="cpu")
+    except ScanError as error:
+        return [f"it cannot be screened now: {error}"]
+    try:
+        with open_file(run.result(source.name)) as file:
+            found = list(differences(file, fresh, tolerance))
+    except (OSError, KeyError) as error:
+        return [f"its result is damaged ({error})"]
+    if found and source.fingerprint() != run.outcomes[source.name].fingerprint:
+        found.append("its file has been changed or copied since the run")
+    return found
+
+
+def differences(file: h5py.File, fresh: Result, tolerance: float) -> Iterator[str]:
+    """Probabilities may differ by `tolerance`. All else must be identical."""
+    if unequal := list(_of_segments(read_segments(file), fresh.segments)):
+        yield from unequal  # All that follows from them would differ too.
+        return
+    stored = read_probabilities(file)
+    for name, opinion in fresh.opinions.items():
+        now = 1 - opinion[:, 0]
+        if len(at := np.flatnonzero(~np.isclose(stored[name], now, 0, tolerance, equal_nan=True))):
+            yield (
+                f"{name} differs on {len(at)} segments, first on segment {at[0]}: "
+                f"{stored[name][at[0]]:.6f} then, {now[at[0]]:.6f} now"
+            )
+    if not abs(file.attrs["score"] - fresh.score) <= tolerance:
+        yield f"its score was {file.attrs['score']:.6f} and is {fresh.score:.6f} now"
+    devices = read_devices(file)
+    if len(devices) != len(fresh.devices):
+        yield f"it had {len(devices)} devices and has {len(fresh.devices)} now"
+    for then, device in zip(devices, fresh.devices, strict=False):
+        same = (then.kind, then.box_voxels) == (device.kind, device.box_voxels)
+        if not (same and abs(then.probability - device.probability) <= tolerance):
+            yield f"{then} is now {device}"
+    for name in ("rating", "device_labels"):
+        if (unlike := file[name][()] != getattr(fresh, name)).any():
+            first = tuple(map(int, np.unravel_index(unlike.argmax(), unlike.shape)))
+            yield f"{name} differs in {unlike.sum()} voxels, first at (z, y, x) = {first}"
+
+
+def _of_segments(then: Segments, now: Segments) -> Iterator[str]:
+    if then.regions.shape != now.regions.shape or not np.allclose(then.affine, now.affine):
+        yield "its shape or geometry differs"
+    elif not np.array_equal(then.channel, now.channel):
+        counts = [np.bincount(segments.channel).tolist() for segments in (then, now)]
+        yield f"its channels had {counts[0]} segments and have {counts[1]} now"
+    else:
+        if then.regions != now.regions:
+            each = np.arange(len(now))[:, None]
+            i = next(i for i in each if then.regions.select(i) != now.regions.select(i))[0]
+            yield f"the mask of segment {i} differs (channel {now.channel[i]})"
+        for field, name in TABLES.items():
+            if len(at := np.argwhere(getattr(then, field) != getattr(now, field))):
+                i = at[0, 0]
+                yield f"the {name} of segment {i} differs (channel {now.channel[i]})"
