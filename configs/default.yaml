@@ -22,7 +22,7 @@ predict:
     row_share: 0.3
     bins: 48
   hive_cote:
-    members: [time_series_forest, rise, shapelet_transform]
+    members: [time_series_forest, shapelet_transform]
     trees: 30
     boss_candidates: 20
     boss_members: 10

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from uxpr_gpu.cli import main
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.scans.nifti import write_nifti
 
 ROOT = Path(__file__).parents[1]
 SPACING_MM = (4.0, 4.0, 4.0)
+HOSTILE = "=<img src=x onerror=alert(1)><!--<script>\"'é.nii"
 SLOTS = [(2, 3, 3), (13, 16, 4), (3, 15, 27), (13, 3, 26)]
 OUTER, CORE = (8, 8, 9), (5, 5, 5)
 
@@ -51,6 +53,11 @@ def write_labelled(folder, seeds, origin="simulated"):
     return folder / "objects.csv"
 
 
+def here(*arguments):
+    """Run the command in this process."""
+    return main([str(argument) for argument in arguments])
+
+
 def environment(*paths, **variables):
     path = os.pathsep.join(map(str, (*paths, ROOT)))
     return os.environ | {"PYTHONPATH": path} | {k: str(v) for k, v in variables.items()}
@@ -73,5 +80,5 @@ def uxpr(*arguments, **options):
 
 
 def rows_of(path):
-    with path.open(newline="", encoding="utf-8") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))

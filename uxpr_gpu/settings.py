@@ -10,7 +10,7 @@ from typing import Literal
 
 from uxpr_gpu.backends.plan import MAX_SCALES, Changes, Kind
 
-Member = Literal["elastic_ensemble", "boss", "rise", "time_series_forest", "shapelet_transform"]
+OfHiveCote = Literal["elastic_ensemble", "boss", "rise", "time_series_forest", "shapelet_transform"]
 Classifier = Literal[
     "nearest_neighbour", "random_forest", "rotation_forest", "xgboost", "hesca", "hive_cote"
 ]
@@ -109,7 +109,7 @@ class Forests:
 
 @dataclass(frozen=True)
 class HiveCote:
-    members: tuple[Member, ...] = (
+    members: tuple[OfHiveCote, ...] = (
         "elastic_ensemble",
         "boss",
         "rise",

@@ -5,14 +5,8 @@ import shutil
 import h5py
 import pytest
 
-from tests.toys import rows_of, uxpr, write_scan
-from uxpr_gpu.cli import main
+from tests.toys import here, rows_of, uxpr, write_scan
 from uxpr_gpu.results.outcome import result_path
-
-
-def here(*arguments):
-    """For commands that start no worker."""
-    return main([str(argument) for argument in arguments])
 
 
 def read_since(night):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from uxpr_gpu.classifiers import committee
+from uxpr_gpu.classifiers.committee import Fitter
 from uxpr_gpu.classifiers.members import fit_member
 from uxpr_gpu.classifiers.storage import dump_member, load_member
 from uxpr_gpu.classifiers.table import Table
@@ -18,7 +18,7 @@ EVERYTHING = Predicting(
     classifiers=("nearest_neighbour", "hesca", "hive_cote"),
     xgboost=Boosting(rounds=20),
     forests=Forests(10, 5),
-    hive_cote=HiveCote(HiveCote().members, 8, 6, 3, 60, 10, 2, 12),
+    hive_cote=HiveCote(HiveCote().members, 8, 6, 3, 60, 10, 2, 12, 64),
 )
 
 
@@ -64,11 +64,12 @@ def test_votes_are_weighed_by_accuracy_to_the_fourth():
     right, half = np.array([[0.9, 0.1], [0.2, 0.8]]), np.array([[0.6, 0.4], [0.6, 0.4]])
     opinions = {"xgboost": half, "rise": right, "boss": half}
     weights = weigh(opinions, np.array([0, 1]), settings)
-    assert weights == {"xgboost": 1 / 16, "rise": 1, "boss": 1 / 16, "hive_cote": 1, "vote": 1}
+    assert weights == {
+        "hive_cote": {"rise": 1, "boss": 1 / 16},
+        "vote": {"xgboost": 1 / 16, "hive_cote": 1},
+    }
     hive_cote = (16 * right + half) / 17
-    np.testing.assert_allclose(
-        combine(opinions, weights, settings)["vote"], (16 * hive_cote + half) / 17
-    )
+    np.testing.assert_allclose(combine(opinions, weights)["vote"], (16 * hive_cote + half) / 17)
 
 
 def test_weights_come_from_bags_that_were_held_out():
@@ -76,8 +77,32 @@ def test_weights_come_from_bags_that_were_held_out():
     rng, bag = np.random.default_rng(0), np.repeat(np.arange(200), 5)
     features = 100 * rng.random((200, 8))[bag] + rng.random((1000, 8))
     table = Table(features, rng.integers(0, 2, 200)[bag], bag)
-    fitted, _ = committee.fit_committee(table, 2, Predicting(("nearest_neighbour",)), False, 1)
-    assert 0.4 < fitted.weights["nearest_neighbour"] ** 0.25 < 0.6
+    fitted, _ = Fitter(2, Predicting(("nearest_neighbour",))).committee(table)
+    assert 0.4 < fitted.weights["vote"]["nearest_neighbour"] ** 0.25 < 0.6
+
+
+def test_weights_by_likelihood_recover_a_mixture():
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 20000))
+    target = (rng.random(20000) < 0.8 * a + 0.2 * b).astype(int)
+    opinions = {
+        "xgboost": np.column_stack((1 - a, a)),
+        "random_forest": np.column_stack((1 - b, b)),
+    }
+    weights = weigh(opinions, target, Predicting(tuple(opinions), weights="likelihood"))
+    assert weights["vote"] == pytest.approx({"xgboost": 0.8, "random_forest": 0.2}, abs=0.02)
+
+
+def test_the_gate_settles_plain_segments_and_lets_the_electrical_ones_pass():
+    table = histograms(240, 0)
+    table = replace(table, target=(table.target > 0).astype(int))
+    settings = Predicting(("xgboost", "nearest_neighbour"), gate=True, xgboost=Boosting(rounds=30))
+    fitted, (_, opinions) = Fitter(2, settings).committee(table)
+    asked = ~np.isnan(opinions["nearest_neighbour"][:, 0])
+    np.testing.assert_array_equal(asked, opinions["xgboost"][:, 1] >= fitted.gate)
+    assert asked[table.target == 1].all()
+    assert asked[table.target == 0].mean() < 0.2
+    np.testing.assert_array_equal(opinions["vote"][~asked], opinions["xgboost"][~asked])
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])

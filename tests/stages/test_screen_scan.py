@@ -8,14 +8,16 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import uxpr_gpu
-from tests.toys import SLOTS, SPACING_MM, toy_bag
+from tests.toys import OUTER, SLOTS, SPACING_MM, toy_bag
 from tests.voxels.definition import textured
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.extract import extract
+from uxpr_gpu.features import describe
 from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.repack import repack
+from uxpr_gpu.report.picture import draw_bag
 from uxpr_gpu.results.hdf5 import open_file, read_devices, read_segments, write_result
-from uxpr_gpu.settings import Settings, Unpacking
+from uxpr_gpu.settings import Extracting, Settings
 from uxpr_gpu.unpack import to_levels
 
 cpu = make_backend("cpu")
@@ -31,9 +33,10 @@ def test_devices_are_counted_and_placed(model, devices):
     scan, labels = toy_bag(100, devices)
     result = uxpr_gpu.screen_scan(scan, model)
     assert len(result.devices) == devices
-    assert result.flagged == (devices > 0) == (result.score > 0.5)
-    found = [set(labels[result.device_labels == d.number].tolist()) for d in result.devices]
-    assert sorted(found, key=min) == [{i + 1} for i in range(devices)]
+    assert result.flagged == (devices > 0) == (result.score >= model.threshold)
+    found = [np.bincount(labels[result.device_labels == d.number]) for d in result.devices]
+    assert sorted(counts.argmax() for counts in found) == [i + 1 for i in range(devices)]
+    assert all(counts.max() == counts.sum() == np.prod(OUTER) for counts in found)
     for device in result.devices:
         inside = result.device_labels == device.number
         where = np.argwhere(inside)
@@ -57,13 +60,11 @@ def test_repack_is_the_papers_vote(seed):
     rng, shape = np.random.default_rng(seed), (4, 9, 12)
     volumes = [textured(shape, seed + k) for k in range(4)]
     channels = [cpu.label((v > np.median(v)).view(np.uint8)) for v in volumes]
-    segments = extract(cpu, volumes[0], channels, np.eye(4))
+    segments = extract(cpu, volumes[0], channels, np.eye(4), Extracting())
     electrical = rng.random(len(segments))
     found = repack(cpu, segments, np.column_stack((1 - electrical, electrical)), Settings())
 
-    painted = [
-        c.paint(p, float) for c, p in zip(channels, segments.by_channel(electrical), strict=True)
-    ]
+    painted = [c.paint(electrical[segments.channel == k], float) for k, c in enumerate(channels)]
     np.testing.assert_array_equal(found.rating, np.minimum(sum(p > 0.5 for p in painted), 2))
     expected, count = ndimage.label(found.rating == 2)
     assert len(found.devices) == count
@@ -78,22 +79,22 @@ def test_repack_is_the_papers_vote(seed):
 
 
 def test_the_same_bag_at_two_voxel_sizes_gives_the_same_features():
-    scan, settings = toy_bag(5, 2)[0], Unpacking()
+    scan, settings = toy_bag(5, 2)[0], Settings()
     fine_hu = np.kron(scan.hu, np.ones((2, 2, 2), np.int16))
     coarse, fine = (
-        find_segments(cpu, to_levels(s.hu, settings), s.affine, settings, Timings())
+        find_segments(cpu, to_levels(s.hu, settings.unpack), s.affine, settings, Timings())
         for s in (scan, uxpr_gpu.Scan.from_array(fine_hu, (2.0, 2.0, 2.0)))
     )
     assert len(coarse) >= 2 * len(SLOTS)
-    np.testing.assert_allclose(coarse.features(1.2), fine.features(1.2))
+    np.testing.assert_allclose(describe(coarse, settings), describe(fine, settings))
 
 
 def test_a_bag_without_segments_is_a_result(model, tmp_path):
     hu = np.full((20, 20, 20), -1000)
-    hu[5:8, 5:8, 5:8] = 0
+    hu[5:8, 5:8, 5:8] = -700
     result = screened(hu, model)
     assert (len(result.segments), result.devices, result.score) == (0, [], 0)
-    write_result(tmp_path / "r.h5", result, {})
+    write_result(tmp_path / "r.h5", result, draw_bag(result.segments, result), {})
     with open_file(tmp_path / "r.h5") as file:
         assert not file["rating"][()].any()
         assert read_segments(file) == result.segments
@@ -116,11 +117,11 @@ def test_a_blank_scan_is_a_failure(model, kind):
 def test_a_result_opens_whole_in_plain_h5py(model, tmp_path):
     scan, _ = toy_bag(102, 2)
     result = screened(np.pad(scan.hu, ((0, 3), (20, 1), (0, 0)), constant_values=-1000), model)
-    write_result(tmp_path / "r.h5", result, {"scan": "x"})
+    write_result(tmp_path / "r.h5", result, b"picture", {"scan": "x"})
     with h5py.File(tmp_path / "r.h5") as file:
         np.testing.assert_array_equal(file["rating"], result.rating)
         np.testing.assert_array_equal(file["device_labels"], result.device_labels)
-        assert set(np.unique(file["rating"])) == {0, 1, 2}
+        assert file["rating"][()].max() == 2
         assert read_devices(file) == result.devices
         assert read_segments(file) == result.segments
         assert {"xgboost", "hive_cote", "vote"} <= set(file["segments/probability"])

@@ -30,7 +30,7 @@ def edited(model_path, path, change):
 def test_a_model_says_where_it_came_from(model, toy_table):
     assert "24 simulated bags" in model.notice
     assert {bag.table for bag in model.bags} == {str(toy_table)}
-    assert sum(bag.devices for bag in model.bags) == 24
+    assert sum(len(bag.classes) for bag in model.bags) == 24
     assert model.table.target.sum() >= 48  # A device is a segment in each of two channels.
 
 
@@ -60,6 +60,7 @@ def test_a_model_is_extended_without_its_scans(tmp_path, capsys):
     a, b = (uxpr_gpu.load_model(tmp_path / name) for name in "ab")
     assert (b.origin, b.settings) == ("4 labelled bags and 5 simulated bags", a.settings)
     np.testing.assert_array_equal(b.table.features[: len(a.table)], a.table.features)
+    assert uxpr_gpu.screen_scan(toy_bag(50, 1)[0], b).flagged
 
     (tmp_path / "other.yaml").write_text("unpack: {level_hu: 8}")
     assert (
@@ -67,8 +68,9 @@ def test_a_model_is_extended_without_its_scans(tmp_path, capsys):
     )
 
 
-def test_five_classes_name_the_device(toy_table, tmp_path):
-    (tmp_path / "five.yaml").write_text("base: ci\nlabels: {classes: five}")
+def test_five_classes_name_the_device_by_the_papers_method(toy_table, tmp_path):
+    text = "base: paper\nlabels: {classes: five}\npredict: {classifiers: xgboost}"
+    (tmp_path / "five.yaml").write_text(text)
     assert train(toy_table, "-o", tmp_path / "m", "-c", tmp_path / "five.yaml") == 0
     five = uxpr_gpu.load_model(tmp_path / "m")
     assert set(five.table.target) == {0, 1, 3}

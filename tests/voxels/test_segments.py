@@ -8,7 +8,8 @@ from scipy import ndimage
 from tests.voxels.definition import SHAPES_3D, scale_lists, textured, volumes
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.plan import KINDS, make_plan
-from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.extract import probe_steps
+from uxpr_gpu.settings import Extracting, Unpacking
 from uxpr_gpu.sieving import sieve_on
 from uxpr_gpu.unpack import scale_voxels, to_levels
 
@@ -32,6 +33,57 @@ def test_a_run_that_flips_twice_between_scales_is_in_no_channel(backend):
 def test_channels_are_the_differences_of_the_sieve(backend, volume, scales, kind):
     expected = [a != b for a, b in pairwise(sieve_on(cpu, volume, scales, kind))]
     np.testing.assert_array_equal(channels(backend, volume, scales, kind), expected)
+
+
+@settings(max_examples=50)
+@given(volume=volumes(SHAPES_3D), scales=scale_lists(300, 2), lowest=st.integers(0, 254))
+def test_bright_channels_are_where_the_floored_sieve_falls(backend, volume, scales, lowest):
+    outputs = sieve_on(cpu, np.maximum(volume, lowest), scales, "M")
+    plan = make_plan(scales, "M", volume.size, "bright", lowest)
+    found = [backend.download(c) for c in backend.channels(backend.upload(volume), plan)]
+    np.testing.assert_array_equal(found, [a > b for a, b in pairwise(outputs)])
+
+
+@settings(max_examples=30)
+@given(volume=volumes(SHAPES_3D), level=st.integers(1, 255))
+def test_probes_of_small_regions_equal_a_walk_over_their_voxels(backend, volume, level):
+    steps, (labels, _) = probe_steps(Extracting(), (3, 2, 2.5)), ndimage.label(volume >= level)
+    regions, uploaded = cpu.label(volume, level), backend.upload(volume)
+    moments, around = backend.probe(uploaded, regions, steps)
+    wide, wide_labels = np.pad(volume, 9).astype(int), np.pad(labels, 9)
+    for i in np.flatnonzero(regions.voxels <= 256)[:10]:
+        where, own = np.argwhere(labels == i + 1), volume[labels == i + 1].astype(int)
+        z, y, x = where.T
+        terms = np.array([z**0, z, y, x, z * z, y * y, x * x, z * y, z * x, y * x])
+        assert moments[i].tolist() == [
+            terms.sum(1).tolist(),
+            (terms @ (1 + own**4 // 2**24)).tolist(),
+        ]
+        for counts, reach in zip(around[i], steps, strict=True):
+            there = tuple((where + reach[:, None] + 9).T)
+            seen, inside = wide[there], wide_labels[there] == i + 1
+            assert counts[:-1].tolist() == np.bincount(seen[~inside] // 8, minlength=32).tolist()
+            assert counts[-1] == abs(seen - own[:, None])[inside].sum()
+    for axis, sums in enumerate(backend.project(uploaded)):
+        np.testing.assert_array_equal(sums, volume.sum(axis))
+
+
+def test_samples_of_a_large_region_spread_over_it(backend):
+    """Its size is 256 rows, so even steps would all land on one x."""
+    volume = np.pad(np.full((16, 16, 40), 9, np.uint8), 1)
+    steps = probe_steps(Extracting(), (2, 2, 2))
+    sums = backend.probe(backend.upload(volume), cpu.label(volume), steps).moments[0, 0]
+    np.testing.assert_allclose(sums[1:4] / sums[0], [8.5, 8.5, 20.5], atol=0.2)
+
+
+@given(shape=SHAPES_3D, seed=st.integers(0, 1000), level=st.integers(1, 255))
+def test_shadows_samples_and_lookups_agree_with_the_painted_regions(shape, seed, level):
+    regions = cpu.label(textured(shape, seed), level)
+    painted = regions.paint(np.arange(1, len(regions) + 1), int)
+    for axis in range(3):
+        np.testing.assert_array_equal(regions.shadow(axis), painted.any(axis))
+    assert sorted(regions.sample(np.ones(3, int)).T.tolist()) == np.argwhere(painted).tolist()
+    np.testing.assert_array_equal(regions.holding(np.arange(painted.size)), painted.ravel() - 1)
 
 
 @settings(max_examples=20)

@@ -13,7 +13,7 @@ from uxpr_gpu.progress import progress_bar
 from uxpr_gpu.results.outcome import Outcome
 
 _PACE = "pace.json"
-_ON_THE_CARD = ("unpack", "extract", "predict")
+ON_THE_CARD = ("unpack", "extract", "predict")
 
 
 class Pace:
@@ -60,7 +60,7 @@ def forecast(sample: list[Outcome], left: int, slots: int, cards: int, folder: P
         return "No forecast: none of the sample could be screened."
     seconds = fmean(sum(outcome.timings_s.values()) for outcome in screened) / max(slots, 1)
     if cards:
-        on_card = fmean(sum(o.timings_s.get(stage, 0) for stage in _ON_THE_CARD) for o in screened)
+        on_card = fmean(sum(o.timings_s.get(stage, 0) for stage in ON_THE_CARD) for o in screened)
         seconds = max(seconds, on_card / cards)
     need, free = left * fmean(o.stamp[0] for o in screened), shutil.disk_usage(folder).free
     return (

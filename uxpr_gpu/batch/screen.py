@@ -44,6 +44,7 @@ class Job:
     limits: Limits = field(default_factory=Limits)
     earlier: Run | None = None  # whose stored segments stand in for the scans
     most_cards: int | None = None
+    only: frozenset[str] | None = None  # the names of the scans to take from the inputs
 
 
 def screen_archive(job: Job) -> Run:
@@ -55,6 +56,7 @@ def screen_archive(job: Job) -> Run:
         sources = earlier_entries(job.earlier)
     else:
         sources = find_inputs(job.inputs, job.reading, folder)
+    sources = [source for source in sources if job.only is None or source.name in job.only]
     with locked(folder):
         run, orders = open_run(folder, job.inputs, sources, job.reading, job.model)
         with _logging_to(folder / "run.log"):
@@ -132,7 +134,7 @@ async def _work(job: Job, run: Run, orders: list[Order], cards: int) -> None:
 
 
 async def _screen(pool: Pool, reading: Reading, run: Run, orders: list[Order]) -> None:
-    summarised = time.monotonic()
+    started = summarised = time.monotonic()
 
     def record(outcome: Outcome) -> None:
         nonlocal summarised
@@ -146,6 +148,7 @@ async def _screen(pool: Pool, reading: Reading, run: Run, orders: list[Order]) -
 
     with Pace(run.folder, len(orders)) as pace:
         await Flow(pool, reading, record).screen(orders)
+    run.screening_s = time.monotonic() - started
 
 
 @contextmanager

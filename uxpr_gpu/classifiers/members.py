@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from uxpr_gpu.classifiers.table import Features, Probabilities, Table
 from uxpr_gpu.features import curve_length
-from uxpr_gpu.settings import Predicting
+from uxpr_gpu.settings import OfHiveCote, Predicting
 
 #: These learn from every segment. The others may be given only some of the non-electrical ones.
 QUICK = ("xgboost", "nearest_neighbour", "random_forest")
-_READ_EVERYTHING = ("xgboost", "random_forest", "rotation_forest")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ def fit_member(name: str, table: Table, n_classes: int, settings: Predicting, gp
     # With fewer rows than this, aeon's members cannot draw their subsamples.
     if len(classes) < 2 or len(table) < 5:
         return Member(None, classes if len(classes) else np.zeros(1, int), odds)
-    columns = None if name in _READ_EVERYTHING else curve_length(settings)
+    columns = curve_length(settings) if name in get_args(OfHiveCote) else None
     table = Table(_read(table.features, columns), target, table.bag, table.weight)
     return Member(_fitted(name, table, settings, gpu), classes, odds, columns)
 

@@ -27,6 +27,7 @@ _COMMANDS = (
     "export",
     "rescore",
     "verify",
+    "bench",
 )
 
 

@@ -15,18 +15,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--tolerance",
         type=options.positive(float),
-        default=1e-4,
         metavar="P",
-        help="by which a probability may differ (default: %(default)s)",
+        help="by which a probability may differ (default: 0.0001)",
     )
 
 
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.results.run import Run
-    from uxpr_gpu.results.verify import verify_run
+    from uxpr_gpu.results.verify import TOLERANCE, verify_run
 
     state, agree, differ = Run.open(args.folder), 0, 0
-    for name, differences in verify_run(state, args.tolerance, args.sample, args.inputs):
+    for name, differences in verify_run(
+        state, args.tolerance or TOLERANCE, args.sample, args.inputs
+    ):
         for difference in differences:
             print(printable(f"{name}: {difference}."))
         agree, differ = agree + (not differences), differ + bool(differences)

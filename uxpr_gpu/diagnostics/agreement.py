@@ -76,6 +76,27 @@ def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
     same("the vote", np.array_equal(backend.download(backend.rate(channels)), cpu.rate(channels)))
 
 
+def check_definition(backend: Backend, levels: Levels) -> None:
+    """Sieve the most varied small piece of a volume, and compare with the definition."""
+    corners = np.random.default_rng(0).integers(np.subtract(levels.shape, 7).clip(1), size=(200, 3))
+    piece = max((levels[z : z + 8, y : y + 8, x : x + 8] for z, y, x in corners), key=np.std)
+    scales, expected = [1, 3, 8], piece
+    found = backend.sieve(backend.upload(piece), make_plan(scales, "M", piece.size))
+    for scale in range(1, scales[-1] + 1):
+        expected = ~_opened(~_opened(expected, scale), scale)
+        if scale in scales:
+            same = np.array_equal(backend.download(found[scales.index(scale)]), expected)
+            require(same, f"the sieve differs from its definition at scale {scale}")
+
+
+def _opened(volume: Levels, scale: int) -> Levels:
+    opened = np.full_like(volume, volume.min())
+    for level in np.unique(volume):
+        labels, _ = ndimage.label(volume >= level)
+        opened[(labels > 0) & (np.bincount(labels.ravel())[labels] > scale)] = level
+    return opened
+
+
 def timed(work: Callable[[], Any], repeats: int, wait: Callable[[], None]) -> dict[str, float]:
     """The median, least and greatest milliseconds of some work, which has been warmed up."""
     times = []
@@ -84,7 +105,12 @@ def timed(work: Callable[[], Any], repeats: int, wait: Callable[[], None]) -> di
         start = time.perf_counter()
         work()
         wait()
-        times.append(1000 * (time.perf_counter() - start))
+        times.append(time.perf_counter() - start)
+    return spread(times)
+
+
+def spread(seconds: list[float]) -> dict[str, float]:
+    times = [1000 * each for each in seconds]
     return {"median_ms": statistics.median(times), "min_ms": min(times), "max_ms": max(times)}
 
 

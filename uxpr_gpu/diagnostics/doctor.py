@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uxpr_gpu.backends.choose import make_backend
-from uxpr_gpu.diagnostics.agreement import bag_case, check_agreement
+from uxpr_gpu.diagnostics.agreement import bag_case, check_agreement, check_definition
 from uxpr_gpu.settings import Boosting
 
 TEST_BAG_MM = 8.0
@@ -42,7 +42,9 @@ def _examine(card: str) -> CardReport:
 def examine_cpu() -> str:
     """Return any fault in the CPU path, whose answers must not depend on the number of threads."""
     try:
-        check_agreement(make_backend("cpu", threads=1), *bag_case(TEST_BAG_MM))
+        levels, plan = bag_case(TEST_BAG_MM)
+        check_definition(make_backend("cpu"), levels)
+        check_agreement(make_backend("cpu", threads=1), levels, plan)
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     return ""

@@ -26,6 +26,12 @@ from uxpr_gpu.unpack import to_levels
 _VERTICAL = 1  # A bag is flattened along y, as an X-ray machine sees it.
 
 
+def flatten(levels: np.ndarray) -> np.ndarray:
+    """Sum a volume to an image, and scale that so that its greatest value is 255."""
+    image = levels.sum(axis=_VERTICAL, dtype=np.int64)
+    return 255 * image // max(1, image.max())
+
+
 class Collection:
     """Everything is worked out when it is first needed, and kept in `cache`."""
 
@@ -92,8 +98,7 @@ class Collection:
     def _cut_and_flatten(self, bag: LabelledBag) -> tuple[list[Cutout], list[np.ndarray]]:
         """A flattened object covers every pixel that it reaches, and counts its neighbours too."""
         scan, labels = bag.read(self.config.read)
-        image = to_levels(scan.hu, self.config.unpack).sum(axis=_VERTICAL, dtype=np.int64)
-        image = 255 * image // max(1, image.max())
+        image = flatten(to_levels(scan.hu, self.config.unpack))
         pixel_mm2 = scan.voxel_mm3 / scan.spacing_mm[_VERTICAL]
         shadows = ((labels == thing.value).any(axis=_VERTICAL) for thing in bag.objects)
         flattened = [pixel_mm2 * np.bincount(image[shadow], minlength=256) for shadow in shadows]

@@ -29,22 +29,23 @@ def draw_bag(segments: Segments, found: Findings) -> bytes:
 
 
 def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
-    down, across = _AXES[axis]
+    (down, across), upward = _AXES[axis], axis == 1  # From above, z leads away as in the 3D view.
     shape, spacing_mm = np.array(segments.regions.shape), np.array(spacing_of(segments.affine))
     per_mm = (PANEL - 2 * _MARGIN) / (shape * spacing_mm).max()
     per_voxel = (per_mm * spacing_mm)[[across, down]]
     width, height = np.rint(shape[[across, down]] * per_voxel).astype(int).clip(1).tolist()
 
     def fitted(plane: np.ndarray) -> Image.Image:
-        return Image.fromarray(plane.T if down > across else plane).resize((width, height))
+        plane = (plane.T if down > across else plane)[:: -1 if upward else 1]
+        return Image.fromarray(plane).resize((width, height))
 
     grey = fitted(segments.projections[axis])
     image = grey.convert("RGB")
     for regions, colour in ((found.voted, BLUE), (found.likely, ORANGE)):
         dark, light = (
-            tuple(round(a * c + b) for c in colour) for a, b in ((0.65, 0), (0.55, 0.45 * 255))
+            tuple(round(a * c + b) for c in colour) for a, b in ((0.25, 0), (0.5, 0.5 * 255))
         )
-        tinted = ImageOps.colorize(grey, dark, light, colour, midpoint=100)
+        tinted = ImageOps.colorize(grey, dark, light, colour, midpoint=110)
         image.paste(tinted, mask=fitted(regions.shadow(axis) * np.uint8(255)))
 
     panel = Image.new("RGB", (PANEL, PANEL), "white")
@@ -53,10 +54,15 @@ def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
     draw = ImageDraw.Draw(panel)
     draw.rectangle([*corner - 1, *corner + np.array([width, height])], outline=(205, 205, 205))
     for device in reversed(found.devices):
-        low, high = corner + np.array(device.box_voxels)[:, [across, down]] * per_voxel
+        box = np.array(device.box_voxels)[:, [across, down]] * per_voxel
+        if upward:
+            box[:, 1] = height - box[::-1, 1]
+        low, high = corner + box
         draw.rectangle([*low - 1, *high + 1], outline=ORANGE)
         _badge(draw, low - 5, device.number)
-    title = f"Along {'zyx'[axis]} ({'zyx'[across]} across, {'zyx'[down]} down)"
+    title = (
+        f"Along {'zyx'[axis]} ({'zyx'[across]} across, {'zyx'[down]} {'up' if upward else 'down'})"
+    )
     _caption(draw, (_MARGIN, 3), title)
     bar_mm = 10 ** np.floor(np.log10(0.4 * PANEL / per_mm))
     draw.line([_MARGIN, PANEL - 10, _MARGIN + bar_mm * per_mm, PANEL - 10], INK, 2)

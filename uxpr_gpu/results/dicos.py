@@ -10,6 +10,7 @@ import numpy as np
 from pydicom import DataElement, Dataset, FileMetaDataset, config, uid
 from pydicom.datadict import dictionary_VR, tag_for_keyword
 
+from uxpr_gpu.boxes import overlap
 from uxpr_gpu.files import writing
 from uxpr_gpu.repack import Device
 from uxpr_gpu.results.hdf5 import read_devices
@@ -97,10 +98,12 @@ def _threat(result: h5py.File, device: Device, scan: Dataset, moment: str) -> Da
         ThreatROIExtents=(high - low)[::-1].astype(float).tolist(),
         ThreatROIBitmap=np.packbits(mask, bitorder="little").tobytes(),
     )
+    density = _density(result, device)
+    weighed = {"Density": density, "Mass": density * device.volume_mm3 / 1000}
     return _dataset(
         PotentialThreatObjectID=device.number,
         PTORepresentationSequence=[
-            _dataset(ReferencedInstanceSequence=[scan], ThreatROIVoxelSequence=[region])
+            _dataset(ReferencedInstanceSequence=[scan], ThreatROIVoxelSequence=[region], **weighed)
         ],
         ATDAssessmentSequence=[
             _dataset(
@@ -115,6 +118,14 @@ def _threat(result: h5py.File, device: Device, scan: Dataset, moment: str) -> Da
         ProcessingEndTime=moment,
         PTOProcessingTime=0.0,
     )
+
+
+def _density(result: h5py.File, device: Device) -> float:
+    """Grams a millilitre, estimated from the mean CT number of the segment that fits it best."""
+    fits = overlap(np.array([device.box_voxels]), result["segments/box"][()])
+    level = np.average(np.arange(256) + 0.5, weights=result["segments/histogram"][fits.argmax()])
+    unpack = json.loads(result.attrs["config"])["unpack"]
+    return max(0.0, 1 + float(level * unpack["level_hu"] - unpack["offset_hu"]) / 1000)
 
 
 def _dataset(**values: Any) -> Dataset:

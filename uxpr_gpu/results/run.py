@@ -47,6 +47,7 @@ class Run:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
         self.outcomes = {name: Outcome(name, PENDING) for name in manifest.scans}
+        self.screening_s = 0.0  # of this command, from its first ready worker to its last result
 
     @classmethod
     def open(cls, folder: Path) -> Self:

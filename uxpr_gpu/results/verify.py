@@ -17,6 +17,9 @@ from uxpr_gpu.results.hdf5 import open_file, read_devices, read_probabilities, r
 from uxpr_gpu.results.run import MODEL, Run
 from uxpr_gpu.scans import Reading, Source, find_scans, read_source
 
+#: Of a probability. XGBoost adds in single precision, and in another order on a GPU.
+TOLERANCE = 1e-4
+
 
 def verify_run(
     run: Run, tolerance: float, sample: int | None = None, inputs: Sequence[Path] = ()

@@ -5,20 +5,10 @@ from numba import int64, uint32, uint64
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import BINS, DIRECTIONS, REACHES, SAMPLES, Probes
-from uxpr_gpu.backends.cpu.bits import inlined, lean
+from uxpr_gpu.backends.cpu.bits import compiled, lean
 
 
-@inlined
-def _last_up_to(entries: np.ndarray, first: int, end: int, value: int) -> int:
-    count = end - first
-    while count > 1:
-        half = count >> 1
-        first += half * (entries[uint64(first + half)] <= value)
-        count -= half
-    return first
-
-
-@lean
+@compiled
 def probe_regions(
     volume: NDArray[np.uint8],
     start: NDArray[np.uint32],
@@ -28,35 +18,44 @@ def probe_regions(
     probes: Probes,
 ) -> None:
     nz, ny, nx = volume.shape
+    voxels, samples = volume.reshape(-1), np.empty((SAMPLES, 5), np.int64)
     for region in range(len(first_run) - 1):
-        first, end = first_run[region], first_run[region + 1]
-        voxels = before[end] - before[first]
-        samples = min(voxels, SAMPLES)
-        for sample in range(samples):
+        first, last = first_run[region], first_run[region + 1] - 1
+        size, run = before[last + 1] - before[first], first
+        count = min(size, SAMPLES)
+        for i in range(count):
             # Even steps alone could fall in step with the rows.
-            jitter = ((sample * 2654435761 & 0xFFFFFFFF) >> 16) * voxels >> 16
-            nth = before[first] + (sample * voxels + jitter) // samples
-            run = _last_up_to(before, first, end, nth)
-            row, x = divmod(start[run] + nth - before[run], nx)
-            z, y = divmod(row, ny)
-            level = int64(volume[z, y, x])
-
+            jitter = ((i * 2654435761 & 0xFFFFFFFF) >> 16) * size >> 16
+            nth = before[first] + (i * size + jitter) // count
+            while before[uint64(run + 1)] <= nth:
+                run += 1
+            at = start[run] + nth - before[run]
+            z, y, x, level = at // nx // ny, at // nx % ny, at % nx, int64(voxels[at])
+            for k, value in enumerate((z, y, x, at, level)):
+                samples[i, k] = value
             weight = 1 + (level**4 >> 24)
             for k, term in enumerate((int64(1), z, y, x, z * z, y * y, x * x, z * y, z * x, y * x)):
                 probes.moments[region, 0, k] += uint64(term)
                 probes.moments[region, 1, k] += uint64(weight * term)
-            for reach in range(REACHES):
-                counts = probes.around[region, reach]
-                for k in range(DIRECTIONS):
-                    step = steps[reach, k]
-                    zz, yy, xx = z + step[0], y + step[1], x + step[2]
-                    if not (0 <= zz < nz and 0 <= yy < ny and 0 <= xx < nx):
-                        counts[0] += 1
-                        continue
-                    there, seen = (zz * ny + yy) * nx + xx, int64(volume[zz, yy, xx])
-                    near = _last_up_to(start, first, end, there)
-                    inside = 0 <= there - start[near] < before[near + 1] - before[near]
-                    counts[BINS if inside else seen >> 3] += abs(seen - level) if inside else 1
+
+        for k in range(REACHES * DIRECTIONS):
+            counts = probes.around[region, k // DIRECTIONS]
+            step = steps[k // DIRECTIONS, k % DIRECTIONS]
+            dz, dy, dx = step[0], step[1], step[2]
+            run = first  # The samples ascend, and so do the voxels that one step leads to.
+            for i in range(count):
+                z, y, x = samples[i, 0] + dz, samples[i, 1] + dy, samples[i, 2] + dx
+                if not (0 <= z < nz and 0 <= y < ny and 0 <= x < nx):
+                    counts[0] += 1
+                    continue
+                there = samples[i, 3] + (dz * ny + dy) * nx + dx
+                while run < last and start[uint64(run + 1)] <= there:
+                    run += 1
+                seen, length = int64(voxels[uint64(there)]), before[uint64(run + 1)] - before[run]
+                if uint64(there - start[uint64(run)]) < uint64(length):
+                    counts[BINS] += abs(seen - samples[i, 4])
+                else:
+                    counts[uint64(seen >> 3)] += 1
 
 
 @lean

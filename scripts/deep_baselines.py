@@ -1,0 +1,125 @@
+"""The paper's two deep baselines, with whole bags held out. It needs the `deep` extra.
+
+1. Does a bag hold a phone or a laptop? A pretrained ImageNet network turns the flattened bag into
+   features, and the standard classifiers and an SVM learn from those.
+2. Is an object electrical? A network of two 3D convolutions sees it scaled to 32 x 32 x 32.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.svm import SVC
+from torch import nn
+from transformers import AutoModel
+
+from uxpr_gpu.classifiers.committee import Fitter
+from uxpr_gpu.classifiers.table import Probabilities, Table, bag_folds
+from uxpr_gpu.classifiers.vote import VOTE, combine
+from uxpr_gpu.config import load_config
+from uxpr_gpu.evaluation.collection import flatten
+from uxpr_gpu.evaluation.sheet import Sheet, claim
+from uxpr_gpu.machine import usable_cores
+from uxpr_gpu.model import describe_bags
+from uxpr_gpu.objects import read_objects
+from uxpr_gpu.predict import Opinions
+from uxpr_gpu.progress import tracked
+from uxpr_gpu.settings import Predicting
+from uxpr_gpu.simulate.pool import cut_objects
+from uxpr_gpu.unpack import to_levels
+
+SOUGHT = {"phone", "laptop"}
+IMAGENET_MEAN, IMAGENET_DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+SIDE = 32
+
+
+def image_features(network: nn.Module, image: np.ndarray) -> np.ndarray:
+    grey = nn.functional.interpolate(
+        torch.tensor(image / 255).float()[None, None], 224, mode="area"
+    )
+    pixels = (grey - IMAGENET_MEAN[:, None, None]) / IMAGENET_DEVIATION[:, None, None]
+    with torch.no_grad():
+        return network(pixel_values=pixels).pooler_output.flatten().double().numpy()
+
+
+def classify_images(train: Table, asked: np.ndarray, settings: Predicting) -> Opinions:
+    committee, _ = Fitter(2, settings, threads=usable_cores()).committee(train)
+    opinions = {name: member.probabilities(asked) for name, member in committee.members.items()}
+    opinions = combine(opinions, committee.weights)
+    del opinions[VOTE]
+    svm = CalibratedClassifierCV(SVC(kernel="linear"), cv=3, ensemble=False)
+    return opinions | {"svm": svm.fit(train.features, train.target).predict_proba(asked)}
+
+
+def cube(levels: np.ndarray) -> np.ndarray:
+    box = torch.tensor(levels / 255).float()[None, None]
+    return nn.functional.interpolate(box, SIDE, mode="area")[0].numpy()
+
+
+def classify_cubes(train: Table, asked: np.ndarray, epochs: int) -> Probabilities:
+    torch.manual_seed(0)
+    network = nn.Sequential(
+        *(nn.Conv3d(1, 16, 5, stride=2), nn.LeakyReLU()),
+        *(nn.Conv3d(16, 32, 3), nn.LeakyReLU(), nn.MaxPool3d(2), nn.Flatten()),
+        *(nn.Dropout(), nn.Linear(32 * 6**3, 128), nn.ReLU(), nn.Linear(128, 2)),
+    )
+    optimiser = torch.optim.Adam(network.parameters())
+    cubes, target = torch.tensor(train.features), torch.tensor(train.target)
+    for _ in range(epochs):
+        for batch in torch.randperm(len(target)).split(32):
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(network(cubes[batch]), target[batch]).backward()
+            optimiser.step()
+    with torch.no_grad():
+        return network.eval()(torch.tensor(asked)).double().softmax(1).numpy()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("objects", type=Path, metavar="objects.csv")
+    add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add("--network", default="microsoft/resnet-50", help="a hub ID or a folder (%(default)s)")
+    add("--folds", type=int, default=5)
+    add("--epochs", type=int, default=10, help="of the 3D network")
+    args = parser.parse_args()
+    if not claim(args.output):
+        parser.error(f"{args.output}: its files would be overwritten. Choose another folder.")
+    config, bags = load_config("experiments"), read_objects(args.objects)
+    network = AutoModel.from_pretrained(args.network, use_safetensors=True).eval()
+
+    pictured, cut = [], []
+    for bag in tracked(bags, "Reading", "bag", len(bags), show=True):
+        scan, labels = bag.read(config.read)
+        features = image_features(network, flatten(to_levels(scan.hu, config.unpack)))
+        sought = any(device.name in SOUGHT for device in bag.devices)
+        pictured.append(Table(features[None], np.array([int(sought)]), np.zeros(1, int)))
+        cutouts = cut_objects(scan, labels, bag.objects)
+        cubes = [cube(to_levels(c.volume(), config.unpack)) for c in cutouts]
+        target = np.array([c.original.electrical for c in cutouts], int)
+        cut.append(Table(np.float32(cubes).reshape(-1, 1, SIDE, SIDE, SIDE), target, 0 * target))
+
+    standard = ("nearest_neighbour", "random_forest", "rotation_forest", "xgboost", "hesca")
+    settings = replace(config.predict, classifiers=standard)
+    experiments = {
+        "imagenet": (Table.join(pictured), lambda *split: classify_images(*split, settings)),
+        "cubes": (Table.join(cut), lambda *split: {"network": classify_cubes(*split, args.epochs)}),
+    }
+    sheet = Sheet(describe_bags([bag.simulated for bag in bags]))
+    for name, (table, classify) in experiments.items():
+        folds = bag_folds(table, args.folds, settings.seed)
+        turns = tracked(np.unique(folds), name, "fold", len(np.unique(folds)), show=True)
+        found = [classify(table[folds != k], table.features[folds == k]) for k in turns]
+        target = table.target[np.argsort(folds, kind="stable")]
+        opinions = {who: np.concatenate([fold[who] for fold in found]) for who in found[0]}
+        majority = np.tile(np.bincount(target) / len(target), (len(target), 1))
+        sheet.add_cases(name, target, opinions | {"majority": majority})
+    sheet.write(args.output)
+    print(f"Data: {sheet.data}.", *sheet.lines(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+import shutil
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from tests.toys import rows_of, write_labelled
+from uxpr_gpu.cli import main
+from uxpr_gpu.config import load_config
+from uxpr_gpu.evaluation import trials
+from uxpr_gpu.evaluation.collection import Collection
+from uxpr_gpu.evaluation.names import EXPERIMENTS
+from uxpr_gpu.evaluation.splits import Design
+
+QUICK = "base: paper\npredict: {classifiers: [xgboost, nearest_neighbour], xgboost: {rounds: 20}}"
+
+
+@pytest.fixture(autouse=True)
+def one_process(monkeypatch):
+    monkeypatch.setattr(trials, "usable_cores", lambda: 1)
+
+
+def evaluate(table, folder, *options, config=QUICK):
+    folder.with_suffix(".yaml").write_text(config)
+    arguments = table, "-o", folder, "-c", folder.with_suffix(".yaml"), "--device", "cpu", *options
+    return main(["evaluate", *map(str, arguments)])
+
+
+def measured(folder, measure, classifier="vote"):
+    rows = rows_of(folder / "classifiers.csv")
+    return {r["experiment"]: float(r[measure]) for r in rows if r["classifier"] == classifier}
+
+
+def test_every_experiment_keeps_bags_apart_and_resumes(toy_table, tmp_path, monkeypatch):
+    out, options = (
+        tmp_path / "out",
+        ("--folds", 3, "--packed-bags", 6, "--experiments", *EXPERIMENTS),
+    )
+    assert evaluate(toy_table, out, *options) == 0
+    assert min(measured(out, "auroc").values()) > 0.9
+    assert list(measured(out, "auroc")) == list(EXPERIMENTS)
+    assert {row["data"] for row in rows_of(out / "detection.csv")} == {"24 simulated bags"}
+    assert all((out / f"roc-{name}.png").stat().st_size for name in EXPERIMENTS)
+
+    sides = defaultdict(set)
+    for row in rows_of(out / "splits.csv"):
+        sides[row["experiment"], row["fold"], row["scan"]].add(row["side"])
+    assert {len(both) for both in sides.values()} == {1}
+    tested = [key[2] for key, side in sides.items() if key[0] == "segments" and side == {"test"}]
+    assert len(tested) == len(set(tested)) == 24
+
+    before, fits, fit = (out / "classifiers.csv").read_bytes(), [], trials.fit_model
+    lost = sorted((out / ".uxpr-cache").glob("*.uxpr"))[0]
+    for path in (lost, *(out / ".uxpr-cache").glob("*.npz")):
+        path.unlink()
+    monkeypatch.setattr(trials, "fit_model", lambda *arguments: fits.append(1) or fit(*arguments))
+    assert evaluate(toy_table, out, *options) == 0
+    assert (fits, (out / "classifiers.csv").read_bytes()) == ([1], before)
+
+
+def test_packed_copies_and_unseen_classes_stay_on_their_side(toy_table, tmp_path):
+    design = Design(Collection(toy_table, load_config("paper"), "cpu", tmp_path), None, 3, 6)
+    for split in design.splits("packed"):
+        own = {bag.name: rows for bag, rows in design.bags.objects(split.settings.labels)}
+        for bag, copies in split.train + split.test:
+            assert set(copies.target) <= set(own[bag.name].target)
+        assert not {bag.name for bag, _ in split.train} & {bag.name for bag, _ in split.test}
+    for split in design.splits("unseen-objects"):
+        assert not split.classes & {name for bag, _ in split.train for name in bag.classes}
+        assert 0.1 < np.concatenate([rows.target for _, rows in split.test]).mean() < 0.45
+
+
+def test_shuffled_labels_score_at_chance(tmp_path):
+    """A bag's objects share one random label, so only a leak between folds could predict it."""
+    table, rng = write_labelled(tmp_path, range(80)), np.random.default_rng(0)
+    rows = rows_of(table)
+    answers = {row["scan"]: rng.choice(["yes", "no"]) for row in rows}
+    lines = [",".join((row | {"electrical": answers[row["scan"]]}).values()) for row in rows]
+    table.write_text("\n".join([",".join(rows[0]), *lines]))
+    options = "--folds", 5, "--experiments", "objects", "segments"
+    assert evaluate(table, tmp_path / "out", *options) == 0
+    for classifier in ("xgboost", "nearest_neighbour"):
+        assert all(
+            0.38 < x < 0.62 for x in measured(tmp_path / "out", "auroc", classifier).values()
+        )
+
+
+def test_the_default_method_is_tested_on_other_bags(toy_table, tmp_path, capsys):
+    other = write_labelled(tmp_path / "other", range(100, 109), origin="")
+    options = "--experiments", "segments", "--test"
+    assert evaluate(toy_table, tmp_path / "out", *options, other, config="base: ci") == 0
+    rows = {row["measure"]: row for row in rows_of(tmp_path / "out/detection.csv")}
+    assert float(rows["devices_found"]["value"]) == 1 > float(rows["devices_found"]["low"])
+    assert rows["count_exact"]["data"] == "trained on 24 simulated bags, tested on 9 labelled bags"
+
+    shutil.copytree(toy_table.parent / "scans", tmp_path / "other/scans", dirs_exist_ok=True)
+    shutil.copy(toy_table.parent / "scans/3.nii", tmp_path / "other/scans/102.nii")
+    assert evaluate(toy_table, tmp_path / "out", *options, other) == 2
+    assert "is the same scan as scans/3.nii" in capsys.readouterr().err
+
+
+def test_quick_classifiers_leave_one_bag_out(tmp_path):
+    table = write_labelled(tmp_path, range(6))
+    assert evaluate(table, tmp_path / "out", "--experiments", "objects") == 0
+    tests = [row["fold"] for row in rows_of(tmp_path / "out/splits.csv") if row["side"] == "test"]
+    assert tests == list("123456")
+
+
+def test_ready_tables_are_accepted(tmp_path, capsys):
+    from aeon.datasets import save_to_ts_file
+
+    rng = np.random.default_rng(0)
+    for name in ("a", "b"):
+        labels = np.array(["phone", "x", "x"] * 20)
+        counts = rng.poisson(5 + 20 * (labels == "phone")[:, None, None], (60, 1, 256))
+        save_to_ts_file(
+            counts.astype(float),
+            labels,
+            label_type="classification",
+            path=str(tmp_path),
+            problem_name=name,
+        )
+    for options in ((), ("--test", tmp_path / "b.ts")):
+        assert evaluate(tmp_path / "a.ts", tmp_path / "out", *options) == 0
+        assert measured(tmp_path / "out", "sensitivity") == {"table": 1}
+        assert measured(tmp_path / "out", "electrical") == {"table": 20}
+    (tmp_path / "a.ts").write_text("1,2,3")
+    assert evaluate(tmp_path / "a.ts", tmp_path / "out") == 2
+    assert "a.ts" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_someone_elses_files_are_not_overwritten(toy_table, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/bags.csv").write_text("mine")
+    assert evaluate(toy_table, tmp_path / "out") == 2
+    assert (tmp_path / "out/bags.csv").read_text() == "mine"

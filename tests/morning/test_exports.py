@@ -1,0 +1,101 @@
+"""Other libraries read the exports, and find each device on its own voxels."""
+
+import nibabel
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+from PIL import Image
+
+from tests.toys import HOSTILE, OUTER, here, rows_of
+
+DEVICE_VOXELS, DEVICE_HU = np.prod(OUTER), 1000  # Nothing else in a toy bag is as dense.
+
+
+def export(morning, scan, kind, path, *options):
+    assert here("export", morning / "run", scan, "--format", kind, "-o", path, *options) == 0
+    return path
+
+
+@pytest.mark.parametrize(("kind", "name"), [("nifti", "m.nii.gz"), ("slicer", "m.seg.nrrd")])
+def test_a_mask_lies_on_a_flipped_and_turned_scan(morning, tmp_path, kind, name):
+    scan = sitk.ReadImage(morning / "archive/flipped.nii")
+    mask = sitk.ReadImage(export(morning, "flipped.nii", kind, tmp_path / name))
+    labels = sitk.GetArrayFromImage(
+        sitk.Resample(mask, scan, interpolator=sitk.sitkNearestNeighbor)
+    )
+    np.testing.assert_array_equal(labels > 0, sitk.GetArrayFromImage(scan) > DEVICE_HU)
+    assert np.bincount(labels.ravel())[1:].tolist() == [DEVICE_VOXELS] * 2
+    if kind == "slicer":
+        assert mask.GetMetaData("Segment1_Name").startswith("2 ")
+        assert mask.GetMetaData("Segment0_Color") != mask.GetMetaData("Segment1_Color")
+        assert mask.GetMetaData("Segment1_LabelValue") == "2"
+    assert "simulated" in mask.GetMetaData("uxpr_trained_on" if kind == "slicer" else "descrip")
+
+
+@pytest.mark.parametrize(("kind", "name"), [("nifti", "m.nii"), ("slicer", "m.seg.nrrd")])
+def test_a_mask_lies_on_a_tilted_series(morning, tmp_path, kind, name):
+    expected = []
+    for file in map(pydicom.dcmread, (morning / "archive/tilted").iterdir()):
+        across, down = np.reshape(file.ImageOrientationPatient, (2, 3))
+        pixels = np.argwhere(file.pixel_array > DEVICE_HU + 1024)
+        expected += list(np.array(file.ImagePositionPatient) + 4 * pixels @ [down, across])
+    path = export(morning, "tilted", kind, tmp_path / name)
+    if kind == "nifti":
+        mask = nibabel.load(path)
+        found = nibabel.affines.apply_affine(mask.affine, np.argwhere(mask.dataobj)) * [-1, -1, 1]
+    else:
+        mask = sitk.ReadImage(path)
+        voxels = np.argwhere(sitk.GetArrayFromImage(mask).T).tolist()
+        found = np.array([mask.TransformIndexToPhysicalPoint(voxel) for voxel in voxels])
+    assert len(found) == len(expected) == 2 * DEVICE_VOXELS
+    assert np.linalg.norm(found[:, None] - expected, axis=2).min(axis=1).max() < 0.01
+
+
+def test_pydicos_reads_the_threat_report(morning, tmp_path):
+    pydicos = pytest.importorskip("pydicos")
+    path = export(morning, "frames.dcm", "dicos", tmp_path / "a.dcs")
+    report, scan = (
+        pydicos.TDRLoader(path).get_data(),
+        pydicom.dcmread(morning / "archive/frames.dcm"),
+    )
+    painted = np.zeros(scan.pixel_array.shape, bool)
+    for threat in report["PTOs"]:
+        base, extent = ([int(threat[key][axis]) for axis in "zyx"] for key in ("Base", "Extent"))
+        painted[tuple(map(slice, base, np.add(base, extent)))] = threat["Bitmap"]
+    np.testing.assert_array_equal(painted, scan.pixel_array > DEVICE_HU + 1024)
+    rows = [row for row in rows_of(morning / "run/devices.csv") if row["scan"] == "frames.dcm"]
+    assert [threat["Assessment"]["probability"] for threat in report["PTOs"]] == pytest.approx(
+        [float(row["probability"]) for row in rows], abs=1e-5
+    )
+    assert (report["OOIID"], report["AlarmDecision"].name) == ("BAG 7", "enumAlarm")
+    referred = pydicom.dcmread(path).ReferencedStudySequence[0]
+    assert referred.ReferencedSOPInstanceUID == scan.SOPInstanceUID
+
+    for name, threats in (("lane0/bag0.nii", 0), (HOSTILE, 1)):
+        path = export(morning, name, "dicos", tmp_path / "b.dcs", "--overwrite")
+        report = pydicos.TDRLoader(path).get_data()
+        assert len(report["PTOs"]) == threats
+        assert report["AlarmDecision"].name == ("enumAlarm" if threats else "enumClear")
+
+
+def test_a_name_from_the_summary_draws_the_channels(morning, tmp_path):
+    (name,) = [row["scan"] for row in rows_of(morning / "run/summary.csv") if "img" in row["scan"]]
+    assert name == f"'{HOSTILE}"
+    assert Image.open(export(morning, name, "channels", tmp_path / "c.png")).width > 1000
+
+
+@pytest.mark.parametrize(
+    ("scan", "name", "message"),
+    [
+        ("<b>cut.nii", "m.nii", "was not screened"),
+        ("flipped", "m.nii", "Did you mean 'flipped.nii'"),
+        ("flipped.nii", "m.png", "end its name in .nii.gz"),
+        ("flipped.nii", "mine.nii", "--overwrite"),
+    ],
+)
+def test_what_cannot_be_exported_is_named(morning, tmp_path, capsys, scan, name, message):
+    (tmp_path / "mine.nii").write_text("mine")
+    assert here("export", morning / "run", scan, "--format", "nifti", "-o", tmp_path / name) == 2
+    assert message in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

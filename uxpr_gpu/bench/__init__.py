@@ -1,0 +1,1 @@
+"""`uxpr bench`: how fast this machine screens, and what holds it back."""

@@ -1,0 +1,34 @@
+"""Bags and a model for a benchmark that is given none."""
+
+from pathlib import Path
+
+from uxpr_gpu.backends.choose import Device
+from uxpr_gpu.config import load_config
+from uxpr_gpu.model import Model
+from uxpr_gpu.progress import progress_bar, tracked
+from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.simulate import simulate_bag
+from uxpr_gpu.simulate.archive import write_bags
+from uxpr_gpu.training.fit import train
+
+_DISTINCT_BAGS, _SEED = 4, 2000
+_TRAINING_BAGS, _TRAINING_MM = 16, 4.0
+
+
+def simulated_scans(folder: Path, count: int, voxel_mm: float) -> Path:
+    """A few uncompressed bags, each under several names."""
+    distinct = min(count, _DISTINCT_BAGS)
+    for index in tracked(range(distinct), "Simulating", "bag", distinct, show=True):
+        scan = simulate_bag(_SEED, index, voxel_mm).scan
+        write_nifti(folder / "bags" / f"{index}.nii", scan.hu, scan.affine)
+    (folder / "scans").mkdir()
+    for number in range(count):
+        (folder / f"scans/{number:04}.nii").symlink_to(folder / f"bags/{number % distinct}.nii")
+    return folder / "scans"
+
+
+def small_model(folder: Path, device: Device) -> Model:
+    """The default classifiers, which cost the same to ask however few bags they have seen."""
+    with progress_bar("Simulating", "training bag", _TRAINING_BAGS) as bar:
+        table = write_bags(folder, _TRAINING_BAGS, 1, _TRAINING_MM, progress=bar.update)
+    return train(table, load_config("default"), folder / ".uxpr-cache", device)
