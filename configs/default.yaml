@@ -31,4 +31,5 @@ predict:
 repack:
   method: learned
   sensitivity: 0.95
-  most_false_per_bag: 0.2
+  # Held-out folds learn from fewer bags than the final model, so they overstate its mistakes.
+  most_false_per_bag: 0.35

@@ -173,7 +173,7 @@ class Repacking:
     method: Literal["votes", "learned"] = "votes"
     join_parts: bool = True
     sensitivity: float = 0.95
-    most_false_per_bag: float = 0.2
+    most_false_per_bag: float = 0.35
 
     def __post_init__(self) -> None:
         _within(self, 0.01, 1, "sensitivity")

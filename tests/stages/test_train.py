@@ -69,7 +69,7 @@ def test_a_model_is_extended_without_its_scans(tmp_path, capsys):
 
 
 def test_five_classes_name_the_device_by_the_papers_method(toy_table, tmp_path):
-    text = "base: paper\nlabels: {classes: five}\npredict: {classifiers: xgboost}"
+    text = "base: paper\nlabels: {classes: five}\npredict: {classifiers: nearest_neighbour}"
     (tmp_path / "five.yaml").write_text(text)
     assert train(toy_table, "-o", tmp_path / "m", "-c", tmp_path / "five.yaml") == 0
     five = uxpr_gpu.load_model(tmp_path / "m")
@@ -107,7 +107,7 @@ def test_a_bad_model_is_refused_by_name(model_path, tmp_path, change, message):
     [
         (",yes,", ",no,", "no object is electrical"),
         ("labels/1.nii,1,", "labels/1.nii,9,", "no voxel has the value 9"),
-        ("scans/1.nii,labels/1.nii,1,phone,yes,simulated", "", "the value 1 has no row"),
+        ("scans/1.nii,labels/1.nii,1,laptop,yes,simulated", "", "the value 1 has no row"),
         ("scans/2.nii", "scans/7.nii", "does not exist"),
     ],
 )

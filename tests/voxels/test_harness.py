@@ -84,7 +84,7 @@ def test_arrays_refuse_what_cupy_refuses(host_cupy):
     device, host = host_cupy.zeros(3, np.uint8), np.zeros(3, np.uint8)
     refused = [
         lambda: np.asarray(device),
-        lambda: np.sum(device),
+        lambda: np.array([device]),
         lambda: device + host,
         lambda: host + device,
         lambda: host[device],

@@ -54,7 +54,8 @@ def _groups(layout: Layout, parts: NDArray[np.int64]) -> dict[tuple[int, ...], f
     a, b = (layout[parts[side]] for side in np.triu_indices(len(parts), 1))
     between = np.maximum(a["box"][:, 0] - b["box"][:, 1], b["box"][:, 0] - a["box"][:, 1]).clip(0)
     apart = np.linalg.norm(between, axis=1) + np.linalg.norm(a["centre"] - b["centre"], axis=1) / 10
-    groups, gaps = [(part,) for part in parts.tolist()], {}
+    groups: list[tuple[int, ...]] = [(part,) for part in parts.tolist()]
+    gaps = {}
     for one, other, gap, _ in linkage(apart, "single"):
         if gap > _FARTHEST_PART_MM:
             break

@@ -70,8 +70,9 @@ def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
         histograms = backend.histograms(uploaded, segments)
         same("a histogram", np.array_equal(histograms, cpu.histograms(levels, segments)))
     every = Regions.join(channels)
-    probes = backend.probe(uploaded, every, STEPS), cpu.probe(levels, every, STEPS)
-    same("probing", all(map(np.array_equal, *probes)))
+    ours, theirs = backend.probe(uploaded, every, STEPS), cpu.probe(levels, every, STEPS)
+    same("a moment", np.array_equal(ours.moments, theirs.moments))
+    same("a probe", np.array_equal(ours.around, theirs.around))
     same("a projection", all(map(np.array_equal, backend.project(uploaded), cpu.project(levels))))
     same("the vote", np.array_equal(backend.download(backend.rate(channels)), cpu.rate(channels)))
 
