@@ -1,7 +1,8 @@
 """Extract: measure each segment while the scan is on the device. No later stage needs a voxel."""
 
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,6 @@ _DARKENING = 1 / 6000
 #: The fields of `Segments` that hold a row for each segment, and their names in a result file.
 TABLES = {
     "channel": "channel",
-    "parent": "parent",
     "histograms": "histogram",
     "moments": "moments",
     "around": "around",
@@ -29,7 +29,6 @@ class Segments:
 
     regions: Regions
     channel: NDArray[np.int64]
-    parent: NDArray[np.int64]  # the segment around it in the next channel that has one, or -1
     histograms: NDArray[np.uint32]  # [segment, level], in the scan's own voxels
     moments: NDArray[np.uint64]  # as in `Probes`
     around: NDArray[np.uint32]
@@ -58,6 +57,22 @@ class Segments:
     def boxes(self) -> NDArray[np.int64]:
         return self.regions.boxes
 
+    @cached_property
+    def parent(self) -> NDArray[np.int64]:
+        """The segment around each, in the next channel that has one, or -1.
+
+        Segments nest, so one voxel of each tells where it lies.
+        """
+        regions, parent = self.regions, np.full(len(self), -1)
+        run = (regions.first_run[:-1] + regions.first_run[1:]) // 2
+        middle = regions.start[run] + regions.length[run] // 2
+        firsts = np.flatnonzero(np.diff(self.channel, prepend=-1, append=-1))
+        for first, end in pairwise(firsts[1:]):
+            orphans = np.flatnonzero(parent[:first] < 0)
+            holder = regions.stretch(first, end).holding(middle[orphans])
+            parent[orphans] = np.where(holder < 0, -1, first + holder)
+        return parent
+
 
 def extract(
     backend: Backend,
@@ -71,7 +86,6 @@ def extract(
     return Segments(
         regions,
         np.repeat(np.arange(len(channels)), [len(channel) for channel in channels]),
-        _parents(regions, channels),
         backend.histograms(levels, regions),
         *backend.probe(levels, regions, probe_steps(settings, spacing_of(affine))),
         affine,
@@ -89,16 +103,3 @@ def probe_steps(settings: Extracting, spacing_mm: tuple[float, ...]) -> NDArray[
     per_mm = np.array(corners) / np.hypot(1, golden) / spacing_mm
     reach_mm = np.maximum(np.array(settings.reaches_mm)[:, None], 0.6 / abs(per_mm).max(axis=1))
     return np.rint(reach_mm[..., None] * per_mm).astype(np.int64)
-
-
-def _parents(regions: Regions, channels: list[Regions]) -> NDArray[np.int64]:
-    """Segments nest, so one voxel of each tells where it lies."""
-    run = (regions.first_run[:-1] + regions.first_run[1:]) // 2
-    middle = regions.start[run] + regions.length[run] // 2
-    parent, first = np.full(len(regions), -1), 0
-    for channel in channels:
-        orphans = np.flatnonzero(parent[:first] < 0)
-        holder = channel.holding(middle[orphans])
-        parent[orphans] = np.where(holder < 0, -1, first + holder)
-        first += len(channel)
-    return parent

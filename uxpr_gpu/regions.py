@@ -85,10 +85,13 @@ class Regions:
         first_run = np.concatenate(([0], np.cumsum(counts)))
         return Regions(self.shape, self.start[runs], self.length[runs], first_run)
 
+    def stretch(self, first: int, end: int) -> "Regions":
+        """Some consecutive regions, without a copy of their runs."""
+        runs, first_run = slice(*self.first_run[[first, end]]), self.first_run[first : end + 1]
+        return Regions(self.shape, self.start[runs], self.length[runs], first_run - first_run[0])
+
     def holding(self, voxels: np.ndarray) -> NDArray[np.int64]:
         """Which of these disjoint regions holds each of some flat indices, or -1."""
-        if not len(self):
-            return np.full(len(voxels), -1)
         order = np.argsort(self.start, kind="stable")  # It merges the stretches that ascend.
         run = order[np.searchsorted(self.start[order], voxels, "right") - 1]
         inside = (self.start[run] <= voxels) & (voxels < self.start[run] + self.length[run])

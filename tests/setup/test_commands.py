@@ -31,7 +31,7 @@ def test_gpu_check_passes_on_a_bare_machine_and_lists_what_it_skipped(tmp_path):
     checks = report["checks"]
     assert "Host harness" in report["gpu"]
     assert checks["small volumes"]["kernels"] == kernel_names()
-    assert checks["large bag"]["status"] == checks["batch sizes"]["status"] == "passed"
+    assert checks["large bag"]["status"] == checks["tuning"]["status"] == "passed"
     assert checks["timings"]["stages"]["channels"]["median_ms"] > 0
     assert checks["xgboost"] == checks["xgboost"] | {
         "status": "skipped",
@@ -40,10 +40,11 @@ def test_gpu_check_passes_on_a_bare_machine_and_lists_what_it_skipped(tmp_path):
 
 
 def test_gpu_check_runs_the_library_paths(tmp_path):
-    skipped = ["small", "large", "timings", "batch", "cupy", "cucim", "cuml", "sanitizer"]
+    skipped = ["small", "large", "tuning", "cupy", "cucim", "cuml", "sanitizer"]
     done = gpu_check(tmp_path, "--bags", "4", "--skip", *skipped, blocked="cupyx")
     checks = json.loads((tmp_path / "out.json").read_text())["checks"]
     assert checks["whole run"]["status"] == "passed", checks["whole run"]
+    assert checks["default timings"]["status"] == "passed", checks["default timings"]
     if checks["xgboost"]["status"] != "passed":  # The harness is no GPU to XGBoost, and that shows.
         assert "did not run on the GPU" in checks["xgboost"]["why"]
         assert done.returncode == 1

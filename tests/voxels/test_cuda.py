@@ -26,11 +26,13 @@ def test_nvrtc_compiles(name, architecture, monkeypatch):
     assert f".text.{name}\0".encode() in cubin
 
 
-@pytest.mark.parametrize("batch_runs", [1, 3000])
-def test_batching_does_not_show(host_cupy, batch_runs):
+@pytest.mark.parametrize(
+    "tuning", [{"batch_runs": 1}, {"batch_runs": 3000, "runs_per_thread": 3, "rounds_at_once": 1}]
+)
+def test_tuning_does_not_show(host_cupy, tuning):
     from uxpr_gpu.backends.cuda import CudaBackend
 
-    outputs = sieve_on(CudaBackend(batch_runs), VOLUME, SCALES, "M")
+    outputs = sieve_on(CudaBackend(**tuning), VOLUME, SCALES, "M")
     np.testing.assert_array_equal([o.get() for o in outputs], uxpr_gpu.sieve(VOLUME, SCALES))
 
 

@@ -28,6 +28,7 @@ _FOR_A_RUN = (
     "pydantic",
     "yaml",
     "tqdm",
+    "PIL",
 )
 
 
@@ -49,11 +50,15 @@ def _checks(args: argparse.Namespace) -> Iterator[Check]:
         by_faces = partial(label, connectivity=1) if "cucim" in module else lambda m: label(m)[0]
         return kernels.compare_stock(by_faces, *large(), args.repeats)
 
+    def by_default() -> dict[str, Any]:
+        return kernels.time_default(large()[0], args.large_mm, args.repeats)
+
     yield Check("small volumes", kernels.check_small_volumes)
     yield Check("small bag", lambda: kernels.check_bag(*bag_case(args.small_mm)))
     yield Check("large bag", lambda: kernels.check_bag(*large()))
     yield Check("timings", lambda: kernels.time_stages(*large(), args.repeats))
-    yield Check("batch sizes", lambda: kernels.sweep_batches(*large(), args.repeats))
+    yield Check("default timings", by_default, ["yaml", "pydantic"])
+    yield Check("tuning", lambda: kernels.sweep_tuning(*large(), args.repeats))
     yield Check("xgboost", partial(libraries.check_member, "xgboost"), ["xgboost"])
     for member in ("random_forest", "nearest_neighbour"):
         yield Check(f"cuml {member}", partial(libraries.check_member, member), ["cuml"])

@@ -22,6 +22,8 @@ from uxpr_gpu.diagnostics.agreement import (
     small_cases,
     timed,
 )
+from uxpr_gpu.regions import Regions
+from uxpr_gpu.unpack import plan_for
 
 MOST_BYTES = 8 * 10**9  # for a bag of 512 x 512 x 512
 
@@ -53,12 +55,13 @@ def time_stages(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
     volume = gpu.upload(levels)
     masks = list(gpu.channels(volume, plan))
     channels = [gpu.label(mask) for mask in masks]
+    every = Regions.join(channels)
     stages = {
         "upload": lambda: gpu.upload(levels),
         "channels": lambda: list(gpu.channels(volume, plan)),
         "labelling": lambda: [gpu.label(mask) for mask in masks],
-        "histograms": lambda: [gpu.histograms(volume, channel) for channel in channels],
-        "probes": lambda: [gpu.probe(volume, channel, STEPS) for channel in channels],
+        "histograms": lambda: gpu.histograms(volume, every),
+        "probes": lambda: gpu.probe(volume, every, STEPS),
         "projections": lambda: gpu.project(volume),
         "votes": lambda: gpu.label(gpu.rate(channels), 2),
     }
@@ -74,17 +77,33 @@ def time_stages(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
     }
 
 
-def sweep_batches(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
-    """Time the channels with other numbers of runs in a batch."""
+def time_default(levels: Levels, voxel_mm: float, repeats: int) -> dict[str, Any]:
+    """The stages with the default method's scales."""
+    from uxpr_gpu.config import load_config
+
+    plan = plan_for(load_config("default").unpack, voxel_mm**3, levels.size)
+    return check_bag(levels, plan) | time_stages(levels, plan, repeats)
+
+
+def sweep_tuning(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
+    """Time unpacking and counting with each choice changed in turn."""
     volume, times = cupy.asarray(levels), {}
 
-    def channels(gpu: CudaBackend) -> object:
-        return list(gpu.channels(volume, plan))
+    def work(gpu: CudaBackend) -> list[bytes]:
+        return [gpu.histograms(volume, gpu.label(c)).tobytes() for c in gpu.channels(volume, plan)]
 
-    for batch_runs in (levels.size // 8, levels.size // 2, 4 * levels.size):
-        gpu = CudaBackend(batch_runs)
-        times[batch_runs] = timed(partial(channels, gpu), repeats, gpu.wait)
-    return {"by_batch_runs": times}
+    expected = work(CudaBackend())
+    for name, values in {
+        "batch_runs": (levels.size // 8, levels.size // 2, 4 * levels.size),
+        "runs_per_thread": (4, 16, 64),
+        "runs_per_warp": (4, 64),
+        "rounds_at_once": (4, 16),
+    }.items():
+        for value in values:
+            gpu = CudaBackend(**{name: value})
+            require(work(gpu) == expected, f"{name}={value} changes the histograms")
+            times[f"{name}={value}"] = timed(partial(work, gpu), repeats, gpu.wait)
+    return {"by_choice": times}
 
 
 def compare_stock(label: Any, levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:

@@ -46,8 +46,8 @@ def check_member(name: str) -> dict[str, Any]:
 
 
 def check_run(voxel_mm: float, bags: int) -> dict[str, Any]:
-    """Train on the GPU, then screen through Dask with it and without, and compare the results."""
-    from uxpr_gpu.results.hdf5 import open_file, read_segments
+    """Train on the GPU, screen through Dask with it, and verify the results without it."""
+    from uxpr_gpu.results.hdf5 import open_file
     from uxpr_gpu.results.run import Run
 
     with tempfile.TemporaryDirectory() as folder:
@@ -58,14 +58,11 @@ def check_run(voxel_mm: float, bags: int) -> dict[str, Any]:
         uxpr(f"simulate bags --bags {bags} --seed 1 --voxel-mm {voxel_mm}")
         uxpr("train bags/objects.csv -o model -c ci --device gpu")
         uxpr("screen bags/scans -m model -o gpu --device gpu --workers 1")
-        uxpr("screen bags/scans -m model -o cpu --device cpu --workers 1", gpu=False)
-        on_gpu, on_cpu = (Run.open(Path(folder, name)) for name in ("gpu", "cpu"))
-        for scan, outcome in on_gpu.outcomes.items():
-            with open_file(on_gpu.result(scan)) as a, open_file(on_cpu.result(scan)) as b:
-                require(a.attrs["backend"] == "gpu", f"{scan} was not screened on the GPU")
-                require(read_segments(a) == read_segments(b), f"the segments of {scan} differ")
-            scores = outcome.score, on_cpu.outcomes[scan].score
-            require(np.ptp(np.array(scores)) <= TOLERANCE, f"{scan} scores {scores}")
+        run = Run.open(Path(folder, "gpu"))
+        for scan in run.outcomes:
+            with open_file(run.result(scan)) as result:
+                require(result.attrs["backend"] == "gpu", f"{scan} was not screened on the GPU")
+        uxpr("verify gpu", gpu=False)
     return {"scans": bags}
 
 
@@ -74,4 +71,4 @@ def _python(*arguments: str, folder: str, gpu: bool) -> None:
     environment = os.environ | {"PYTHONPATH": path} | ({} if gpu else {"CUDA_VISIBLE_DEVICES": ""})
     command = [sys.executable, *arguments]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    require(done.returncode == 0, done.stderr[-2000:])
+    require(done.returncode == 0, (done.stderr + done.stdout)[-2000:])

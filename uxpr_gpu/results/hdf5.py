@@ -95,6 +95,7 @@ def write_segments(file: h5py.File, segments: Segments) -> None:
     file.attrs["spacing_mm"] = spacing_of(segments.affine)
     tables: dict[str, np.ndarray] = {
         **{name: getattr(segments, field) for field, name in TABLES.items()},
+        "parent": segments.parent,
         "voxels": segments.voxels,
         "box": segments.boxes,
         "mask/runs": np.diff(regions.first_run),

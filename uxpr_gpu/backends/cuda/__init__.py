@@ -1,7 +1,7 @@
 """The GPU backend: CuPy arrays and the raw kernels in `kernels/`."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import cupy
 import numpy as np
@@ -16,9 +16,15 @@ from uxpr_gpu.regions import Regions
 
 #: A run takes up to 28 bytes. The rest is for small regions and contacts, which vary with the bag.
 _BYTES_PER_RUN = 48
-#: Enough to fill any card; larger batches would only take more memory.
-_BATCH_RUNS = 2**27
-_RUNS_PER_WARP = 16
+
+
+class Tuning(NamedTuple):
+    """Choices that change speed and memory, never a result. `scripts/gpu_check` sweeps them."""
+
+    batch_runs: int = 2**27  # enough to fill any card
+    runs_per_thread: int = 16  # in measure_regions
+    runs_per_warp: int = 16  # in count_levels
+    rounds_at_once: int = 8  # Bags need about six, and an idle one costs less than asking.
 
 
 class CudaBackend:
@@ -26,8 +32,8 @@ class CudaBackend:
 
     name = "gpu"
 
-    def __init__(self, batch_runs: int = _BATCH_RUNS) -> None:
-        self.batch_runs = batch_runs
+    def __init__(self, **tuning: int) -> None:
+        self.tuning = Tuning(**tuning)
         card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)
         self.hardware = f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
 
@@ -61,7 +67,7 @@ class CudaBackend:
             yield bits[: volume.size].reshape(volume.shape)
 
     def label(self, volume: Volume, level: int = 1) -> Regions:
-        runs, _ = cut(volume, np.array([level], np.uint8))
+        runs, _ = cut(volume, np.array([level], np.uint8), self.tuning.runs_per_thread)
         chosen = cupy.flatnonzero(runs.start & 1)  # Waits for the device.
         table = cupy.empty((3, len(chosen)), np.uint32)
         if len(chosen):
@@ -75,11 +81,11 @@ class CudaBackend:
         counts = cupy.zeros((len(regions), 256), np.uint32)
         launch(
             "count_levels",
-            -(-len(regions.start) // _RUNS_PER_WARP) * WARP,
+            -(-len(regions.start) // self.tuning.runs_per_warp) * WARP,
             volume=volume,
             owner=cupy.asarray(regions.owner),
             counts=counts,
-            runs_per_warp=_RUNS_PER_WARP,
+            runs_per_warp=self.tuning.runs_per_warp,
             **_uploaded(regions),
         )
         return counts.get()
@@ -114,12 +120,12 @@ class CudaBackend:
         """Sieve every level that cuts the volume, as many at once as memory allows."""
         present, runs_at = survey(volume)
         levels, weights = distinct_levels(present, plan)
-        room = min(self.batch_runs, _free_bytes() // _BYTES_PER_RUN)
+        room = min(self.tuning.batch_runs, _free_bytes() // _BYTES_PER_RUN)
         while len(levels):
             runs_up_to = np.cumsum(runs_at[levels])
             n = max(1, int(np.searchsorted(runs_up_to, room, "right")))
             try:
-                _paint_batch(volume, plan, levels[:n], weights[:n], painter, canvas)
+                _paint_batch(volume, plan, levels[:n], weights[:n], painter, canvas, self.tuning)
             except cupy.cuda.memory.OutOfMemoryError:
                 if n == 1:
                     raise
@@ -135,11 +141,12 @@ def _paint_batch(
     weights: NDArray[np.uint8],
     painter: str,
     canvas: dict[str, Any],
+    tuning: Tuning,
 ) -> None:
     """Painting allocates nothing, so a batch that runs out of memory can be redone."""
     weight = cupy.asarray(weights)
-    runs, run_size = cut(volume, levels)
-    flips = find_flips(runs, run_size, plan)
+    runs, run_size = cut(volume, levels, tuning.runs_per_thread)
+    flips = find_flips(runs, run_size, plan, tuning.rounds_at_once)
     launch(painter, runs.n_runs, flips=flips, weight=weight, **runs._asdict(), **canvas)
 
 

@@ -9,11 +9,8 @@ from uxpr_gpu.backends.cuda.launcher import launch
 from uxpr_gpu.backends.cuda.runs import Runs
 from uxpr_gpu.backends.plan import Plan
 
-#: Bags need about six. An idle round costs less than asking the device whether it is needed.
-_ROUNDS_AT_ONCE = 8
 
-
-def find_flips(runs: Runs, run_size: Any, plan: Plan) -> Any:
+def find_flips(runs: Runs, run_size: Any, plan: Plan, rounds_at_once: int) -> Any:
     """Number the small regions in `runs.root`, and return the flips of each."""
     tables = plan._asdict() | {"scales": cupy.asarray(plan.scales)}
     tables |= _open_regions(runs._asdict() | tables, run_size)
@@ -26,8 +23,8 @@ def find_flips(runs: Runs, run_size: Any, plan: Plan) -> Any:
 
     tables |= {"contacts": contacts, "n_contacts": n_contacts}
     while True:
-        busy = cupy.zeros(_ROUNDS_AT_ONCE, np.uint8)
-        for turn in range(_ROUNDS_AT_ONCE):
+        busy = cupy.zeros(rounds_at_once, np.uint8)
+        for turn in range(rounds_at_once):
             launch("hold_back", n_contacts, **tables)
             launch("flip_regions", n_regions, busy=busy[turn:], **tables)
             launch("join_regions", n_contacts, **tables)

@@ -10,7 +10,6 @@ from uxpr_gpu.backends.base import Volume
 from uxpr_gpu.backends.cuda.launcher import BLOCK, WARP, launch
 
 _SURVEY_BLOCKS = 4096
-_RUNS_PER_THREAD = 16
 
 
 class Runs(NamedTuple):
@@ -42,7 +41,7 @@ def survey(volume: Volume) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
     return present.get().astype(bool), rows["n_rows"] + np.append(0, cuts[:-1]).astype(np.int64)
 
 
-def cut(volume: Volume, levels: NDArray[np.uint8]) -> tuple[Runs, Any]:
+def cut(volume: Volume, levels: NDArray[np.uint8], runs_per_thread: int) -> tuple[Runs, Any]:
     """Label the runs of ascending levels. Also return each root run's region size (else 0)."""
     grid = _rows(volume) | {"n_levels": len(levels)}
     rank = cupy.asarray(np.searchsorted(levels, np.arange(256), "right").astype(np.uint8))
@@ -63,9 +62,9 @@ def cut(volume: Volume, levels: NDArray[np.uint8]) -> tuple[Runs, Any]:
     launch("link_runs", n_runs, **shared)
     launch(
         "measure_regions",
-        -(-n_runs // _RUNS_PER_THREAD),
+        -(-n_runs // runs_per_thread),
         run_size=run_size,
-        runs_per_thread=_RUNS_PER_THREAD,
+        runs_per_thread=runs_per_thread,
         **shared,
     )
     return runs, run_size
