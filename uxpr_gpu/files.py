@@ -8,14 +8,15 @@ from pathlib import Path
 
 from uxpr_gpu.errors import SetupError
 
-PARTIAL = ".partial"
+#: Matches the names that `writing` uses.
+PARTIAL_FILES = f".uxpr-{'?' * 16}.partial"
 
 
 @contextmanager
 def writing(path: Path, sync: bool = True) -> Iterator[Path]:
     """Yield a path beside `path` to write to. On success it is synced and renamed to `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
+    aside = path.with_name(f".uxpr-{secrets.token_hex(8)}.partial")
     try:
         yield aside
         if sync:

@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 class TrainingBag:
     name: str
     table: str  # the objects.csv that listed it
-    digest: str  # of its histograms, by which it is known if it comes again
+    digest: str  # see `scan_digest`
     simulated: bool
     classes: list[str]  # of its devices
     boxes: list = field(default_factory=list)  # of its devices, as in `Layout`
@@ -76,10 +76,10 @@ class Model:
         return self.assembler.threshold if self.assembler else self.settings.predict.threshold
 
     def with_threshold(self, threshold: float) -> "Model":
+        predict = replace(self.settings.predict, threshold=threshold)  # It checks the range.
         if self.assembler:
             assembler = replace(self.assembler, threshold=threshold)
             return replace(self, assembler=assembler, loaded_from=b"")
-        predict = replace(self.settings.predict, threshold=threshold)
         return replace(self, settings=replace(self.settings, predict=predict), loaded_from=b"")
 
     @cached_property
@@ -110,6 +110,11 @@ class Model:
         """Move XGBoost, and return where it really runs: "gpu", "cpu", or None if unused."""
         member = self.committee.members.get(GATEKEEPER)
         return member.estimator.move(gpu) if member and member.estimator else None
+
+
+def scan_digest(histograms: np.ndarray) -> str:
+    """A scan is known by its segments, under any name and in any format."""
+    return hashlib.sha256(histograms.data).hexdigest()[:32]
 
 
 def describe_bags(simulated: list[bool]) -> str:
@@ -189,9 +194,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         return _read(archive, Path(path).read_bytes(), path)
 
 
-def read_settings(path: Path) -> Settings:
+def read_description(path: Path) -> dict[str, Any]:
+    """What model.json holds, without loading any classifier."""
     with _opened(path) as archive:
-        return _description(archive, path)["settings"]
+        return _description(archive, path)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """`objects.csv`: which objects lie in which scans."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +30,7 @@ class LabelledBag:
     labels: Path | None = None
     objects: list[Labelled] = field(default_factory=list)
     simulated: bool = False
+    packed_from: set[str] = field(default_factory=set)  # the bags that its objects are copies from
 
     @property
     def devices(self) -> list[Labelled]:
@@ -69,10 +71,11 @@ def _values_in(plane: np.ndarray) -> list[int]:
 def read_objects(path: Path) -> list[LabelledBag]:
     """Return the bags of a table, in order of their names, each with its objects by value."""
     bags: dict[Path, LabelledBag] = {}
-    for row in read_table(path, COLUMNS, optional=["origin"]):
+    for row in read_table(path, COLUMNS, optional=["origin", "source_object"]):
         scan = _existing(row, "scan", path.parent)
         bag = bags.setdefault(scan.resolve(), LabelledBag(path_in(row["scan"]), scan))
         bag.simulated |= row["origin"].lower() == "simulated"
+        bag.packed_from |= {row["source"]} if row["source_object"] else set()
         describes_object = row["object"] or row["class"] or row["electrical"]
         if describes_object or row["labels"]:
             _set_labels(bag, row, _existing(row, "labels", path.parent))
@@ -83,6 +86,12 @@ def read_objects(path: Path) -> list[LabelledBag]:
     for bag in bags.values():
         bag.objects.sort(key=lambda thing: thing.value)
     return sorted(bags.values(), key=lambda bag: bag.name)
+
+
+def shared_source(bags: list[LabelledBag]) -> str | None:
+    """A bag whose objects have been packed into more than one of these."""
+    counts = Counter(source for bag in bags for source in bag.packed_from)
+    return min((source for source, count in counts.items() if count > 1), default=None)
 
 
 def path_in(cell: str) -> str:

@@ -47,8 +47,15 @@ def test_only_what_has_changed_is_screened_again(night, capsys):
     assert here("status", night.run, "--rebuild") == 0
     assert {path: path.read_bytes() for path in tables} == tables
 
+    # A mistaken option costs no result, and a stopped run shows none that it has outdated.
+    assert here(*night.command("--units", "hu", "--scheduler", "nonsense://")) == 2
+    assert len(night.errors) == 7
+    assert here(*night.command()) == 0
+    assert {path: path.read_bytes() for path in tables} == tables
+
     assert night.screen("--units", "hu")[0] == 0
     assert len(read_since(night)) == 7
+    assert not list(night.run.rglob("*outdated"))
 
 
 def test_a_sample_is_kept_and_other_models_and_scans_stay_out(night, toy_table, tmp_path, capsys):

@@ -4,8 +4,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from tests.toys import rows_of, write_labelled
-from uxpr_gpu.cli import main
+from tests.toys import here, rows_of, write_labelled
 from uxpr_gpu.config import load_config
 from uxpr_gpu.evaluation import trials
 from uxpr_gpu.evaluation.collection import Collection
@@ -23,7 +22,7 @@ def one_process(monkeypatch):
 def evaluate(table, folder, *options, config=QUICK):
     folder.with_suffix(".yaml").write_text(config)
     arguments = table, "-o", folder, "-c", folder.with_suffix(".yaml"), "--device", "cpu", *options
-    return main(["evaluate", *map(str, arguments)])
+    return here("evaluate", *arguments)
 
 
 def measured(folder, measure, classifier="vote"):
@@ -104,6 +103,33 @@ def test_quick_classifiers_leave_one_bag_out(tmp_path):
     assert evaluate(table, tmp_path / "out", "--experiments", "objects") == 0
     tests = [row["fold"] for row in rows_of(tmp_path / "out/splits.csv") if row["side"] == "test"]
     assert tests == list("123456")
+
+
+def test_packed_bags_are_not_split_and_one_class_spoils_only_its_experiment(tmp_path, capsys):
+    table = write_labelled(tmp_path, range(9))
+    table.write_text(table.read_text().replace("laptop", "phone"))
+    options = "--folds", 3, "--experiments", "objects", "unseen-objects", "--packed-bags", 1
+    assert evaluate(table, tmp_path / "out", *options) == 0
+    assert "`unseen-objects` is left out: without phone" in capsys.readouterr().err
+    assert list(measured(tmp_path / "out", "auroc")) == ["objects"]
+
+    assert (
+        here(
+            "simulate",
+            tmp_path / "p",
+            "--bags",
+            2,
+            "--voxel-mm",
+            8,
+            "--from",
+            table,
+            "--workers",
+            1,
+        )
+        == 0
+    )
+    assert evaluate(tmp_path / "p/objects.csv", tmp_path / "out") == 2
+    assert "both sides of a split" in capsys.readouterr().err
 
 
 def test_ready_tables_are_accepted(tmp_path, capsys):

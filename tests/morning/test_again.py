@@ -48,11 +48,33 @@ def test_rescoring_reads_no_scan_and_equals_a_fresh_screening(model_path, toy_ta
     assert "1 not screened" in scored["devices_found"]["data"]
 
 
+def test_training_bags_are_not_scored(toy_table, model_path, tmp_path, capsys):
+    scans = [toy_table.parent / f"scans/{i}.nii" for i in (1, 2)]
+    assert uxpr("screen", *scans, "-m", model_path, "-o", tmp_path / "run", "--workers", 1)[0] == 0
+    (tmp_path / "truth.csv").write_text("scan,electrical\n1.nii,yes\n2.nii,yes")
+    assert (
+        here("evaluate", tmp_path / "truth.csv", "--run", tmp_path / "run", "-o", tmp_path / "e")
+        == 2
+    )
+    assert "are the model's training bags" in capsys.readouterr().err
+
+
+def test_only_our_own_half_written_files_are_swept(run):
+    (run / ".thesis.partial").touch()
+    Run.open(run).sweep()
+    assert (run / ".thesis.partial").exists()
+
+
 def test_a_threshold_is_applied_and_other_segments_are_refused(run, toy_table, tmp_path, capsys):
     assert uxpr("rescore", run, "--threshold", 0.999, "-o", tmp_path / "2", "--workers", 1)[0] == 3
     before, after = (Run.open(folder).outcomes.values() for folder in (run, tmp_path / "2"))
     assert [outcome.score for outcome in before] == [outcome.score for outcome in after]
     assert not any(outcome.devices for outcome in after)
+    (run / "scans/tilted.h5").unlink()
+    assert here("rescore", run, "--threshold", 0.999, "-o", tmp_path / "2") == 3
+    assert "Finish that run" in Run.open(tmp_path / "2").outcomes["tilted"].error
+    with pytest.raises(ValueError, match="threshold"):
+        uxpr_gpu.load_model(run / "model.uxpr").with_threshold(50)
     other = trained(
         toy_table, tmp_path, "extract: {reaches_mm: [1, 2, 3]}\npredict: {classifiers: xgboost}"
     )

@@ -106,6 +106,7 @@ def test_a_bad_model_is_refused_by_name(model_path, tmp_path, change, message):
     ("old", "new", "message"),
     [
         (",yes,", ",no,", "no object is electrical"),
+        ("laptop,yes", "laptop,no", "Only one bag has a device"),
         ("labels/1.nii,1,", "labels/1.nii,9,", "no voxel has the value 9"),
         ("scans/1.nii,labels/1.nii,1,laptop,yes,simulated", "", "the value 1 has no row"),
         ("scans/2.nii", "scans/7.nii", "does not exist"),

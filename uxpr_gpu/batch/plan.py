@@ -43,10 +43,11 @@ def find_inputs(inputs: Sequence[Path], reading: Reading, folder: Path) -> list[
 
 
 def earlier_entries(earlier: Run) -> list[Entry]:
-    return [
-        Entry(name, o.source, o.fingerprint, earlier.result(name).absolute(), o.error)
-        for name, o in earlier.outcomes.items()
-    ]
+    entries, unfinished = [], f"Not screened in {printable(earlier.folder)} yet. Finish that run."
+    for name, outcome in earlier.outcomes.items():
+        known = name, outcome.source, outcome.fingerprint, earlier.result(name).absolute()
+        entries.append(Entry(*known, outcome.error.replace(PENDING, unfinished)))
+    return entries
 
 
 def open_run(
@@ -56,8 +57,9 @@ def open_run(
     stored = set((folder / "scans").rglob("*.h5"))
     if stored and read_manifest(folder).model != model.digest:
         raise SetupError(
-            f"{folder}: its results come from another model, or other library versions. "
-            f"Resume with -m {folder / MODEL}, or choose another run folder."
+            f"{folder}: its results come from another model. Resume with -m {folder / MODEL} and "
+            "the library versions that started the run, or `uxpr rescore` it into another folder "
+            "and resume that."
         )
     paths, names = [str(path.absolute()) for path in inputs], [entry.name for entry in entries]
     of_model = model.digest, model.origin, model.notice, model.threshold
@@ -72,12 +74,10 @@ def open_run(
     orders = []
     for name, title, fingerprint, source, error in entries:
         if error:
-            if run.outcomes[name].error:
-                run.forget(name, error)
-        elif run.outcomes[name].recipe != recipe(fingerprint, config, model.digest):
+            run.set_aside(name, error)
+        elif not run.keep_if_made_by(name, recipe(fingerprint, config, model.digest)):
             about = {"scan": name, "source": title, "source_fingerprint": fingerprint}
             orders.append(Order(source, run.result(name), about | shared))
-            run.forget(name)
     run.sweep()
     run.save()
     if not (folder / MODEL).exists() or (folder / MODEL).read_bytes() != model.file:

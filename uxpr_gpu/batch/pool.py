@@ -99,7 +99,9 @@ class Pool:
         try:
             while True:
                 await self._look()
-                if self.able(voxel_work=True) and len(self._refusals) < self._most_refusals:
+                self._grant()  # What held claims back may have been a worker that has gone.
+                hopeful = len(self._refusals) < self._most_refusals
+                if any(worker.ready or hopeful for worker in self.able(voxel_work=True)):
                     staffed = time.monotonic()
                 elif self._hopeless or time.monotonic() - staffed > self.limits.wait_s:
                     kind = "worker with a usable GPU" if self.device == "gpu" else "worker"

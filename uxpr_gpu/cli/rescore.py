@@ -24,7 +24,7 @@ def _probability(text: str) -> float:
 
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.batch.screen import Job, screen_archive
-    from uxpr_gpu.model import load_model, read_settings
+    from uxpr_gpu.model import load_model, read_description
     from uxpr_gpu.results.run import MODEL, Run
 
     if not (args.model or args.threshold):
@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> int:
     if args.output.resolve().is_relative_to(args.folder.resolve()):
         raise SetupError(f"{args.output}: lies in the run itself. Choose another folder.")
     earlier, model = Run.open(args.folder), load_model(args.model or args.folder / MODEL)
-    if changed := model.settings.differ(read_settings(args.folder / MODEL), "unpack", "extract"):
+    made_with = read_description(args.folder / MODEL)["settings"]
+    if changed := model.settings.differ(made_with, "unpack", "extract"):
         raise SetupError(
             f"{args.model}: its `{changed[0]}` settings differ from those of {args.folder}, so it "
             "needs other segments. Use `uxpr screen`."

@@ -56,7 +56,11 @@ def check_run(voxel_mm: float, bags: int) -> dict[str, Any]:
             _python("-m", "uxpr_gpu", *command.split(), folder=folder, gpu=gpu)
 
         uxpr(f"simulate bags --bags {bags} --seed 1 --voxel-mm {voxel_mm}")
-        uxpr("train bags/objects.csv -o model -c ci --device gpu")
+        # Votes use the card, and need fewer bags than the learned repack.
+        Path(folder, "c.yaml").write_text(
+            "{base: ci, labels: {rule: overlap}, repack: {method: votes}}"
+        )
+        uxpr("train bags/objects.csv -o model -c c.yaml --device gpu")
         uxpr("screen bags/scans -m model -o gpu --device gpu --workers 1")
         run = Run.open(Path(folder, "gpu"))
         for scan in run.outcomes:

@@ -16,10 +16,11 @@ from uxpr_gpu.evaluation.collection import Collection
 from uxpr_gpu.evaluation.detection import Verdict, judge
 from uxpr_gpu.evaluation.ready import ready_splits
 from uxpr_gpu.evaluation.sheet import Sheet
-from uxpr_gpu.evaluation.splits import Design
+from uxpr_gpu.evaluation.splits import Design, Split
 from uxpr_gpu.evaluation.trials import Trial, run_trials
 from uxpr_gpu.files import printable
 from uxpr_gpu.model import describe_bags, load_model
+from uxpr_gpu.objects import shared_source
 from uxpr_gpu.repack import repack
 
 _FOLDS = 5
@@ -42,7 +43,7 @@ def evaluate(
     choice = choose(device)
     log.info(choice)
     if table.suffix.lower() == ".ts":
-        splits = ready_splits(table, test, folds or _FOLDS, config.settings)
+        splits = ready_splits(table, test, _FOLDS if folds is None else folds, config.settings)
         sheet = Sheet(printable(" and ".join(path.name for path in (table, test) if path)))
     else:
         bags = Collection(table, config, choice.name, cache)
@@ -50,6 +51,7 @@ def evaluate(
         for collection in filter(None, (bags, held_out)):
             if not any(bag.devices for bag in collection.bags):
                 raise SetupError(f"{collection.path}: no object is electrical. Label some devices.")
+        _refuse_copies(bags, held_out)
         if folds is None and not set(member_names(config.predict)) <= set(QUICK):
             folds = _FOLDS
         design = Design(bags, held_out, folds or None, packed_bags)
@@ -57,10 +59,37 @@ def evaluate(
         kinds = [describe_bags([bag.simulated for bag in c.bags]) for c in (bags, held_out) if c]
         sheet = Sheet("trained on {}, tested on {}".format(*kinds) if held_out else kinds[0])
 
-    trials = run_trials(splits, bool(choice.cards), cache)
+    trials = run_trials(_possible(table, splits), bool(choice.cards), cache)
     for experiment, its_trials in groupby(trials, lambda trial: trial.split.experiment):
         _gather(sheet, experiment, list(its_trials))
     return sheet
+
+
+def _refuse_copies(bags: Collection, held_out: Collection | None) -> None:
+    """Bags from `uxpr simulate --from` share objects with each other and with their sources."""
+    if held_out:
+        ours, theirs = ({s for bag in c.bags for s in bag.packed_from} for c in (bags, held_out))
+        names = [{bag.name for bag in c.bags} for c in (bags, held_out)]
+        if shared := ours & (theirs | names[1]) | theirs & names[0]:
+            log.warning(
+                f"Both tables hold objects from a '{min(shared)}'. If that is one bag, the scores are void."
+            )
+    elif source := shared_source(bags.bags):
+        raise SetupError(
+            f"{bags.path}: copies from {source} would lie on both sides of a split. Evaluate the "
+            "source bags with `--experiments packed`, which splits them first."
+        )
+
+
+def _possible(table: Path, splits: list[Split]) -> list[Split]:
+    obstacles = {split.experiment: split.obstacle for split in splits if split.obstacle}
+    causes = [f"{table}: `{name}` is left out: {obstacle}." for name, obstacle in obstacles.items()]
+    possible = [split for split in splits if split.experiment not in obstacles]
+    if not possible:
+        raise SetupError(causes[0])
+    for cause in causes:
+        log.warning(cause)
+    return possible
 
 
 def _gather(sheet: Sheet, experiment: str, trials: list[Trial]) -> None:

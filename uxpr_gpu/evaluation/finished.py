@@ -11,11 +11,12 @@ from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.detection import Verdict, judge
 from uxpr_gpu.evaluation.sheet import Sheet
 from uxpr_gpu.files import printable
-from uxpr_gpu.model import describe_bags
+from uxpr_gpu.model import describe_bags, read_description, scan_digest
 from uxpr_gpu.objects import LabelledBag, path_in, read_objects
 from uxpr_gpu.progress import tracked
+from uxpr_gpu.results.hdf5 import open_file
 from uxpr_gpu.results.outcome import Outcome
-from uxpr_gpu.results.run import Run
+from uxpr_gpu.results.run import MODEL, Run
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.tables import read_table
 from uxpr_gpu.training.examples import boxes_of, number_devices
@@ -52,14 +53,34 @@ def score_run(run: Run, truth: Path) -> tuple[Sheet, int]:
             if outcome.score is not None
         ]
         listed, kind = len(answers), f"{len(answers)} bags"
+    if not listed:
+        raise SetupError(f"{truth}: it says yes or no of no scan. Add some rows.")
     if not verdicts:
         raise SetupError(f"{truth}: {run.folder} has screened none of its scans. Finish the run.")
     if unscreened := listed - len(verdicts):
         log.warning(f"{unscreened} of the {listed} scans were not screened, and are left out.")
         kind += f" ({unscreened} not screened)"
+    learnt = _training_scans(run, [verdict.scan for verdict in verdicts])
+    if learnt:
+        cause = f"{len(learnt)} of its scans, such as {min(learnt)}, are the model's training bags"
+        if len(learnt) == len(verdicts):
+            raise SetupError(f"{truth}: {cause}. Score others, or evaluate without --run.")
+        log.warning(f"{truth}: {cause}. They are left out.")
+        verdicts = [verdict for verdict in verdicts if verdict.scan not in learnt]
+        kind += f" ({len(learnt)} training bags left out)"
     sheet = Sheet(f"trained on {run.manifest.trained_on}, tested on {kind}")
     sheet.add_bags("run", "model", verdicts)
     return sheet, unscreened
+
+
+def _training_scans(run: Run, scans: list[str]) -> set[str]:
+    digests, found = {bag["digest"] for bag in read_description(run.folder / MODEL)["bags"]}, set()
+    for scan in scans:
+        with open_file(run.result(scan)) as file:
+            histograms = file["segments/histogram"][()]
+        if len(histograms) and scan_digest(histograms) in digests:
+            found.add(scan)
+    return found
 
 
 def _finder(run: Run, truth: Path) -> Callable[[str], Outcome]:

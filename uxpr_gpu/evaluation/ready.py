@@ -30,7 +30,7 @@ def ready_splits(path: Path, held_out: Path | None, folds: int, settings: Settin
         histograms, labels = _read(held_out)
         return [Split("table", settings, lessons, _lessons(held_out, histograms, labels != usual))]
     log.warning(f"{path} names no bags, so one bag's rows may lie on both sides of a split.")
-    dealt = deal(labels != usual, folds, settings.predict.seed)
+    dealt = deal(labels != usual, folds or len(labels), settings.predict.seed)
     pairs = list(zip(lessons, dealt, strict=True))
     return [
         Split("table", settings, [x for x, f in pairs if f != k], [x for x, f in pairs if f == k])

@@ -25,6 +25,16 @@ class Split:
     examples: list[Example] = field(default_factory=list)  # of the test bags, to be repacked
     classes: frozenset[str] = frozenset()  # left out of training; only these are sought
 
+    @property
+    def obstacle(self) -> str:
+        """Why nothing can be learnt from its training side, if so."""
+        if sum(rows.target.any() for _, rows in self.train) < 2:
+            without = ", ".join(sorted(self.classes)) or "one fold"
+            return f"without {without}, fewer than two bags have a device. Add bags"
+        if all(rows.target.all() for _, rows in self.train):
+            return "everything labelled is electrical. Label other objects too"
+        return ""
+
 
 @dataclass(frozen=True)
 class Design:

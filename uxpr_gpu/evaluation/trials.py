@@ -7,7 +7,6 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from uxpr_gpu.classifiers.table import Features, Table
-from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.cache import key_of, remembered
 from uxpr_gpu.evaluation.splits import Split
 from uxpr_gpu.machine import usable_cores
@@ -15,7 +14,7 @@ from uxpr_gpu.model import load_model, save_model
 from uxpr_gpu.predict import Opinions, predict
 from uxpr_gpu.progress import tracked
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.training.fit import Lesson, check_usable, fit_model
+from uxpr_gpu.training.fit import Lesson, fit_model
 
 
 class Trial(NamedTuple):
@@ -52,14 +51,7 @@ def _asked(split: Split) -> Features:
 
 def _paths(split: Split, cache: Path) -> tuple[Path, Path]:
     """Where a split's model and opinions are kept."""
-    try:
-        if not split.train:
-            raise SetupError("No bag is left. Add bags.")
-        table = Table.join([rows for _, rows in split.train])
-        check_usable(table)
-    except SetupError as error:
-        without = ", ".join(sorted(split.classes)) or split.test[0][0].name
-        raise SetupError(f"{split.experiment}, training without {without}: {error}") from None
+    table = Table.join([rows for _, rows in split.train])
     key = key_of(split.settings, [bag.boxes for bag, _ in split.train], *table.columns.values())
     return cache / f"{key}.uxpr", cache / f"{key_of(key, _asked(split))}.npz"
 

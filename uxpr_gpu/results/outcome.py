@@ -70,9 +70,7 @@ def result_path(scan: str) -> str:
     """Where in a run the result of a scan goes: `scans/<name>.h5`, unless that could not work."""
     *folders, name = PurePosixPath(scan).parts
     # A folder called `a.h5` would collide with the result of a scan called `a`.
-    folders = [
-        _fitting(part, part.lower().endswith(".h5") or part in ("..", "/")) for part in folders
-    ]
+    folders = [_fitting(part, ".h5" in part.lower() or part in ("..", "/")) for part in folders]
     return "/".join(("scans", *folders, f"{_fitting(name, False)}.h5"))
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.files import PARTIAL, writing
+from uxpr_gpu.files import PARTIAL_FILES, writing
 from uxpr_gpu.results.hdf5 import FORMAT
 from uxpr_gpu.results.outcome import Outcome, result_path, stamp
 from uxpr_gpu.results.summary import write_summaries
@@ -97,10 +97,28 @@ class Run:
             raise SetupError(f"{self.folder}: '{scan}' was not screened. {outcome.error}")
         return outcome
 
-    def forget(self, scan: str, why: str = PENDING) -> None:
-        """Remove a result that no longer holds."""
+    def _outdated(self, scan: str) -> Path:
+        return self.result(scan).with_suffix(".h5-outdated")
+
+    def set_aside(self, scan: str, why: str = PENDING) -> None:
+        """Keep a result that no longer holds until it is replaced: the change may be a mistake."""
+        if not self.outcomes[scan].error:
+            self.result(scan).replace(self._outdated(scan))
         self.result(scan).unlink(missing_ok=True)
         self.outcomes[scan] = Outcome(scan, why)
+
+    def keep_if_made_by(self, scan: str, recipe: str) -> bool:
+        """Return whether there is a result by this recipe, bringing back one that was set aside."""
+        if self.outcomes[scan].recipe == recipe:
+            return True
+        with suppress(OSError, KeyError):
+            earlier = self._outdated(scan)
+            if earlier.exists() and (outcome := Outcome.from_result(earlier)).recipe == recipe:
+                earlier.replace(self.result(scan))
+                self.outcomes[scan] = outcome
+                return True
+        self.set_aside(scan)
+        return False
 
     def save(self) -> None:
         """Write the manifest, the CSV files and a journal without outdated lines."""
@@ -111,8 +129,7 @@ class Run:
         self.summarise()
 
     def record(self, outcome: Outcome) -> None:
-        if outcome.error:
-            self.forget(outcome.scan)
+        (self.result if outcome.error else self._outdated)(outcome.scan).unlink(missing_ok=True)
         with (self.folder / _JOURNAL).open("ab") as journal:
             journal.write(outcome.to_json() + b"\n")
         self.outcomes[outcome.scan] = outcome
@@ -122,7 +139,7 @@ class Run:
 
     def sweep(self) -> None:
         """Remove what killed writers left behind."""
-        for partial in self.folder.rglob(f".*{PARTIAL}"):
+        for partial in self.folder.rglob(PARTIAL_FILES):
             partial.unlink(missing_ok=True)
 
 

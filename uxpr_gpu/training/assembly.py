@@ -12,6 +12,7 @@ from uxpr_gpu.boxes import LEAST_OVERLAP, overlap
 from uxpr_gpu.classifiers.boosting import Boosted
 from uxpr_gpu.classifiers.members import Member
 from uxpr_gpu.classifiers.table import Table, bag_folds
+from uxpr_gpu.errors import SetupError
 from uxpr_gpu.model import TrainingBag
 from uxpr_gpu.progress import tracked
 from uxpr_gpu.settings import Boosting, Repacking, Settings
@@ -73,6 +74,11 @@ def fit_assembler(
     calibration = _calibrate(np.array(picked), np.array(true))
     probabilities = calibrated(np.array(picked), calibration)
     curve = _curve(probabilities, np.array(true), sum(len(bag.classes) for bag in bags), len(bags))
+    if not curve:
+        raise SetupError(
+            "The model would find none of the devices in bags that it has not seen. Add bags with "
+            "devices, and check that the labels lie on them."
+        )
 
     names = [
         bags[bag].classes[row.argmax()] if row.max(initial=0) >= LEAST_OVERLAP else ""
@@ -131,7 +137,7 @@ def _curve(
 
 def operating_point(curve: list[list[float]], settings: Repacking) -> float:
     """Lower the threshold until enough devices are found, or too many false ones would be."""
-    threshold = curve[0][0] if curve else 0.5
+    threshold = curve[0][0]  # A model that reports nothing would clear every bag.
     for lower, found, false_per_bag in curve:
         if false_per_bag > settings.most_false_per_bag:
             break

@@ -1,6 +1,5 @@
 """`uxpr train`: fit a model to labelled bags, to those of an earlier model, or to both."""
 
-import hashlib
 import logging
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,8 +14,8 @@ from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.files import printable
 from uxpr_gpu.machine import usable_cores
-from uxpr_gpu.model import Model, TrainingBag, table_file
-from uxpr_gpu.objects import LabelledBag, read_objects
+from uxpr_gpu.model import Model, TrainingBag, scan_digest, table_file
+from uxpr_gpu.objects import LabelledBag, read_objects, shared_source
 from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.training.assembly import fit_assembler
@@ -41,6 +40,11 @@ def train(
     bags = read_objects(objects) if objects else []
     if not earlier and not any(bag.devices for bag in bags):
         raise SetupError(f"{objects}: no object is electrical. Label some devices.")
+    if source := shared_source(bags):
+        log.warning(
+            f"{objects}: copies from {source} lie in several bags, so the held-out scores and the "
+            "threshold will flatter the model. Check them with `uxpr evaluate --test`."
+        )
     choice = choose(device)
     log.info(choice)
     if objects:
@@ -55,7 +59,7 @@ def lesson(bag: LabelledBag, example: Example, table: str, settings: Settings) -
     for device, shared in zip(example.devices, example.shared.T, strict=True):
         if not shared.any():
             log.warning(f"{bag.name}: no segment touches object {device.value} ({device.name}).")
-    digest = hashlib.sha256(segments.histograms.data).hexdigest()[:32]
+    digest = scan_digest(segments.histograms)
     classes = [device.name for device in example.devices]
     boxes = (example.boxes * spacing_of(segments.affine)).tolist()
     about = TrainingBag(bag.name, table, digest, bag.simulated, classes, boxes)
@@ -111,5 +115,7 @@ def check_usable(table: Table) -> None:
         )
     if table.target.all():
         raise SetupError("Every segment is electrical. Add bags that hold other things too.")
-    if len(np.unique(table.bag)) < 2:
-        raise SetupError("Only one bag has segments. Votes are weighed on held-out bags: add more.")
+    if len(np.unique(table.bag[table.target > 0])) < 2:
+        raise SetupError(
+            "Only one bag has a device. The model is tuned on held-out bags: add more."
+        )
