@@ -8,15 +8,16 @@ from pathlib import Path
 
 from uxpr_gpu.errors import SetupError
 
+PARTIAL = ".partial"
 #: Matches the names that `writing` uses.
-PARTIAL_FILES = f".uxpr-{'?' * 16}.partial"
+PARTIAL_FILES = f".uxpr-{'?' * 16}{PARTIAL}"
 
 
 @contextmanager
 def writing(path: Path, sync: bool = True) -> Iterator[Path]:
     """Yield a path beside `path` to write to. On success it is synced and renamed to `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".uxpr-{secrets.token_hex(8)}.partial")
+    aside = path.with_name(f".uxpr-{secrets.token_hex(8)}{PARTIAL}")
     try:
         yield aside
         if sync:

@@ -72,7 +72,8 @@ def _refuse_copies(bags: Collection, held_out: Collection | None) -> None:
         names = [{bag.name for bag in c.bags} for c in (bags, held_out)]
         if shared := ours & (theirs | names[1]) | theirs & names[0]:
             log.warning(
-                f"Both tables hold objects from a '{min(shared)}'. If that is one bag, the scores are void."
+                f"Both tables hold objects from a '{min(shared)}'. "
+                "If that is one and the same bag, the scores are void."
             )
     elif source := shared_source(bags.bags):
         raise SetupError(

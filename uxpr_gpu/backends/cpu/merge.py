@@ -6,15 +6,15 @@ the scale before. docs/method.md explains why the rounds give the sequential res
 """
 
 import numpy as np
-from numba import uint32, uint64
+from numba import uint32
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.cpu.bits import compiled, inlined, lean
-from uxpr_gpu.backends.cpu.runs import Cut, Rows, find, run_stop, unite
+from uxpr_gpu.backends.cpu.bits import compiled, inlined
+from uxpr_gpu.backends.cpu.contacts import TOUCHES_LARGE, find_contacts
+from uxpr_gpu.backends.cpu.runs import Cut, Rows, find, unite
 from uxpr_gpu.backends.plan import Plan
 
-_TOUCHES_LARGE = 1  # It freezes once it flips.
-_FROZEN = 2  # It has merged with a large region.
+_FROZEN = 2 * TOUCHES_LARGE  # It has merged with a large region.
 
 
 def find_flips(rows: Rows, cut: Cut, plan: Plan) -> NDArray[np.uint32]:
@@ -22,7 +22,7 @@ def find_flips(rows: Rows, cut: Cut, plan: Plan) -> NDArray[np.uint32]:
     flips, small = _flip_alone(cut, plan)
     if plan.alternates:
         state = np.zeros(len(flips), np.uint8)
-        contacts = _find_contacts(rows, cut, small, state)
+        contacts = find_contacts(rows, cut, small, state)
         _flip_in_rounds(cut, plan, contacts, state, flips)
     return flips[cut.region]
 
@@ -47,118 +47,6 @@ def _flip_alone(cut: Cut, plan: Plan) -> tuple[NDArray[np.uint32], NDArray[np.bo
             small[label] = True
             flips[label] = _scale_bit(plan, size)
     return flips, small
-
-
-def _find_contacts(
-    rows: Rows, cut: Cut, small: NDArray[np.bool_], state: NDArray[np.uint8]
-) -> NDArray[np.uint32]:
-    """Return the pairs of small regions that touch, and mark those that touch a large one.
-
-    Every contact has a bright and a dark side, so walking the rarer colour finds them all. Its
-    partners are then walked only until each has met a large region.
-    """
-    roots = small & (cut.region == np.arange(len(small), dtype=np.uint32))
-    dark, bright = (cut.size.sum(where=roots & (cut.colour == c)) for c in (0, 1))
-    if not (dark and bright):
-        return np.empty((0, 2), np.uint32)
-    wanted = small & (cut.colour == (bright < dark))
-    contacts = _walk(rows, cut, small, wanted, state, True)
-    walked_colour_has_large = (~small[1:] & (cut.colour[1:] == (bright < dark))).any()
-    if len(contacts) and walked_colour_has_large:
-        wanted[:] = False
-        wanted[contacts[:, 1]] = True
-        _walk(rows, cut, small, wanted[cut.region], state, False)
-    return contacts
-
-
-@compiled
-def _walk(
-    rows: Rows,
-    cut: Cut,
-    small: NDArray[np.bool_],
-    wanted: NDArray[np.bool_],
-    state: NDArray[np.uint8],
-    collect: bool,
-) -> NDArray[np.uint32]:
-    """Visit the neighbours of the `wanted` labels' runs."""
-    latest = np.zeros(len(small), np.uint32)
-    room = 4 * rows.nx + 2  # The most contacts that one run can have.
-    contacts = np.empty((1024 + room, 2), np.uint32)
-    run, count = 1, 0
-    while run < len(cut.x):
-        if count + room > len(contacts):
-            contacts = np.concatenate((contacts, contacts))
-        run, count = _walk_from(
-            rows, cut, small, wanted, state, collect, latest, contacts, run, count
-        )
-    return contacts[:count]
-
-
-@lean
-def _walk_from(
-    rows: Rows,
-    cut: Cut,
-    small: NDArray[np.bool_],
-    wanted: NDArray[np.bool_],
-    state: NDArray[np.uint8],
-    collect: bool,
-    latest: NDArray[np.uint32],
-    contacts: NDArray[np.uint32],
-    first: int,
-    count: int,
-) -> tuple[int, int]:
-    """Walk from run `first` until `contacts` is nearly full. Return the next run and the count."""
-    ny, nx, first_run = rows.ny, rows.nx, cut.first_run
-    row = 0
-    for run in range(first, len(cut.x)):
-        label = cut.label[uint64(run)]
-        if not wanted[label]:
-            continue
-        mine = cut.region[label]
-        if not collect and state[mine]:
-            continue
-        if count + 4 * nx + 2 > len(contacts):
-            return run, count
-        while first_run[uint64(row + 1)] <= run:
-            row += 1
-        start, stop = np.int64(cut.x[uint64(run)]), run_stop(cut, run, nx)
-        y = uint32(row) % uint32(ny)
-        for step, exists in (
-            (0, True),
-            (-1, y > 0),
-            (1, y + 1 < ny),
-            (-ny, row >= ny),
-            (ny, row + ny < len(rows.low)),
-        ):
-            if not exists:
-                continue
-            end = np.int64(first_run[uint64(row + step + 1)])
-            if step:
-                other = _run_at(cut, np.int64(first_run[uint64(row + step)]), end, start)
-                other += cut.colour[cut.label[uint64(other)]] == cut.colour[label]
-            else:
-                other = run - 1 if start else run + 1
-            while other < end and cut.x[uint64(other)] < stop + (step == 0):
-                theirs = cut.region[cut.label[uint64(other)]]
-                if not small[theirs]:
-                    state[mine] = _TOUCHES_LARGE
-                elif collect and latest[mine] != theirs and latest[theirs] != mine:
-                    latest[mine], latest[theirs] = theirs, mine  # Spares most repeats.
-                    contacts[uint64(count), 0], contacts[uint64(count), 1] = mine, theirs
-                    count += 1
-                other += 2
-    return len(cut.x), count
-
-
-@inlined
-def _run_at(cut: Cut, first: int, end: int, x: int) -> int:
-    """The run that holds `x`, among those of one row."""
-    count = end - first
-    while count > 1:
-        half = count >> 1
-        first += half * (cut.x[uint64(first + half)] <= x)
-        count -= half
-    return first
 
 
 @compiled
@@ -193,8 +81,8 @@ def _flip_in_rounds(
                 contacts[kept, 0], contacts[kept, 1] = a, b
                 kept += 1
             else:
-                state[a] |= _TOUCHES_LARGE
-                state[b] |= _TOUCHES_LARGE
+                state[a] |= TOUCHES_LARGE
+                state[b] |= TOUCHES_LARGE
         n_contacts = kept
 
         kept = 0
@@ -205,7 +93,7 @@ def _flip_in_rounds(
                 kept += 1
                 if not held[own]:
                     flips[member] ^= _scale_bit(plan, size[own])
-                    flipping[own] = 1 + (state[own] & _TOUCHES_LARGE)
+                    flipping[own] = 1 + (state[own] & TOUCHES_LARGE)
         n_active = kept
 
         for i in range(n_contacts):
