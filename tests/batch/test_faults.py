@@ -31,7 +31,7 @@ def test_each_bad_scan_costs_only_itself(night):
     os.truncate(night.archive / "cut.nii", 5000)
     scan, _ = toy_bag(0, 1)
     write_nifti(night.archive / "blank.nii", 0 * scan.hu - 1000, scan.affine)
-    scan.hu[5, 6, 6] = 222 * 16 - 1024
+    scan.hu[4:7, 5:8, 5:8] = 249 * 16 - 1024
     write_nifti(night.archive / "poison.nii", scan.hu, scan.affine)
     causes = {
         "kill": "its worker died",

@@ -15,7 +15,7 @@ from uxpr_gpu.results.hdf5 import read_devices, read_probabilities, read_segment
 from uxpr_gpu.scans.geometry import spacing_of
 
 _BANDS = (0, 0.1, 0.3, 0.5, 0.8, 1)
-_COLOURS = ("#b5d6b0", "#a9c8f5", "#286ee6", "#ffb45c", "#e05a00")
+_COLOURS = ("#5aa55040", "#a9c8f5", "#286ee6", "#ffb45c", "#e05a00")
 _VERTICAL = 1
 
 
@@ -34,7 +34,7 @@ def draw_channels(result: h5py.File, path: Path) -> None:
     for device in read_devices(result):
         (z0, _, x0), (z1, _, x1) = np.array(device.box_voxels) - 0.5
         scan.add_patch(Rectangle((x0, z0), x1 - x0, z1 - z0, fill=False, color=_COLOURS[-1]))
-        scan.text(x0, z0, str(device.number), color="white", bbox={"color": "0.15", "pad": 1})
+        scan.text(x0, z1, str(device.number), color="white", bbox={"color": "0.15", "pad": 1})
 
     colours = ListedColormap(_COLOURS)
     norm = BoundaryNorm(_BANDS, colours.N)
@@ -48,6 +48,7 @@ def draw_channels(result: h5py.File, path: Path) -> None:
         axes.set_title(f"{low} to {high} ml: {own.sum()} segments", fontsize=10)
     for axes in (scan, *panels):
         axes.set_axis_off()
+        axes.invert_yaxis()  # z leads up, as in the report
     figure.colorbar(shown, ax=[scan, *panels], shrink=0.6, label="Probability of being electrical")
     figure.suptitle(f"{result.attrs['scan']}\n{result.attrs['model_notice']}", parse_math=False)
     with writing(path) as aside:
