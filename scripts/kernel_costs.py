@@ -1,7 +1,8 @@
 """What the kernels cost, as far as that can be counted without a GPU. It needs the `test` extra.
 
 It prints the compiler's registers and spills, and then runs a bag on the host harness and counts
-launches, waits for the device, bytes that cross to it and back, and device memory.
+launches, waits for the device, atomics, the bytes that cross to it and back or that kernels access,
+and device memory.
 """
 
 import argparse

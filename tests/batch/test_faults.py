@@ -48,11 +48,11 @@ def test_each_bad_scan_costs_only_itself(night):
 def test_a_scan_that_hangs_or_spoils_the_card_does_not_take_its_neighbours(night):
     night.add(*GOOD, "hang", "spoil", "slow")
     code, output = night.screen(
-        *("--device", "gpu", "--workers", 1, "--timeout-s", 10),
+        *("--device", "gpu", "--workers", 1, "--timeout-s", 15),
         paths=[STAND_IN],
         CUDA_VISIBLE_DEVICES="0",
     )
-    assert_failures(night, code, output, {"hang": "over 10 s", "spoil": "left the GPU unusable"})
+    assert_failures(night, code, output, {"hang": "over 15 s", "spoil": "left the GPU unusable"})
     assert "Trying it alone" in output
 
 

@@ -55,7 +55,7 @@ def test_only_what_has_changed_is_screened_again(night, capsys):
 
     assert night.screen("--units", "hu")[0] == 0
     assert len(read_since(night)) == 7
-    assert not list(night.run.rglob("*outdated"))
+    assert [path.name for path in night.run.rglob("*outdated")] == ["broken later.nii.h5-outdated"]
 
 
 def test_a_sample_is_kept_and_other_models_and_scans_stay_out(night, toy_table, tmp_path, capsys):

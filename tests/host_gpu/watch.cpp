@@ -7,6 +7,7 @@
 // of access, so a race is found whichever way the threads happened to run.
 #include <cstring>
 #include <link.h>
+#include <utility>
 #include <vector>
 
 #include "runtime.h"
@@ -30,6 +31,8 @@ struct SharedMemory {
     std::vector<uint32_t> touched;
 };
 thread_local SharedMemory shared;
+// In argument arrays, by this OS thread: bytes read or written, and atomics.
+thread_local uint64_t traffic[2] __attribute__((tls_model("initial-exec")));
 
 // How far apart `now` is from the accesses of `earlier` that no barrier orders before it; or -1.
 int unordered(Stamp earlier, Stamp now) {
@@ -79,6 +82,7 @@ void check(void* pointer, unsigned size, Kind kind, bool reads) {
         const Array& array = running.launch->arrays[i];
         const uint64_t at = address - array.data;
         if (at >= array.bytes || at + size > array.bytes) continue;
+        traffic[0] += size, traffic[1] += kind == MARKED_WRITE && reads;
         if (!array.history && kind & 1) fail("write to constant array %u", i);
         for (uint64_t e = at / array.element; array.history && e * array.element < at + size; ++e)
             if (races(array.history + 4 * e, kind)) fail("race on element %lu of array %u", e, i);
@@ -122,6 +126,7 @@ void watch_block() {
 extern "C" {
 HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8)
 void host_atomic(void* at, unsigned size) { check(at, size, MARKED_WRITE, true); }
+uint64_t host_take_traffic(unsigned which) { return std::exchange(traffic[which], 0); }
 void __tsan_init() {}
 void __ubsan_handle_out_of_bounds() { fail("out of bounds: index of a shared or local array"); }
 void __ubsan_handle_shift_out_of_bounds() { fail("shift by more than the word's width"); }

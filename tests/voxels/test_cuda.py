@@ -72,6 +72,7 @@ def test_launcher_checks_arguments_against_the_signature(host_cupy):
     words = host_cupy.zeros(4, np.uint32)
     good = {"start": words, "length": words, "rating": host_cupy.zeros(4, np.uint8), "n_runs": 2}
     launch("add_votes", 64, **good)
+    assert (host_cupy.tally["accessed"] > 0, host_cupy.tally["atomics"]) == (True, 0)
     for bad in (
         {"rating": words},
         {"start": words[::2]},

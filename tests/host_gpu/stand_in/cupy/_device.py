@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 CARD_BYTES = 16 * 2**30
 
-#: Launches, waits for the device, and bytes uploaded and downloaded.
+#: Launches, waits, atomics, and bytes uploaded, downloaded and accessed by kernels.
 tally = Counter()
 
 

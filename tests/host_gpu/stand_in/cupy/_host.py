@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ._device import tally
+
 HARNESS = Path(__file__).parents[2]
 OS_THREADS = 3
 
@@ -75,6 +77,13 @@ def _runtime():
     return ctypes.CDLL(_library(texts, ["-O2"]))
 
 
+def _work(launch):
+    _runtime().host_run_blocks(ctypes.byref(launch))
+    take = _runtime().host_take_traffic
+    take.restype = ctypes.c_uint64
+    return take(0), take(1)
+
+
 class Kernel:
     def __init__(self, code, name):
         self.name = name
@@ -114,10 +123,8 @@ class Kernel:
             *(pointers.ctypes.data, ctypes.addressof(table), order.ctypes.data),
             *(len(arrays), n_blocks, n_threads, seed),
         )
-        work, shared = _runtime().host_run_blocks, ctypes.byref(launch)
-        others = [_pool.submit(work, shared) for _ in range(min(n_blocks - 1, OS_THREADS))]
-        work(shared)
-        for other in others:
-            other.result()
+        others = [_pool.submit(_work, launch) for _ in range(min(n_blocks - 1, OS_THREADS))]
+        for accessed, atomics in [_work(launch), *(other.result() for other in others)]:
+            tally.update(accessed=accessed, atomics=atomics)
         if launch.failed:
             raise KernelFault(f"{self.name}: {launch.message.decode()}")
