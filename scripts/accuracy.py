@@ -146,7 +146,8 @@ def print_classifiers(found: list[dict[str, str]]) -> None:
 
 def print_detection(found: dict[str, list[dict[str, str]]]) -> None:
     def cell(row: dict[str, str]) -> str:
-        return "{} ({}-{})".format(*(short(row[end], 2) for end in ("value", "low", "high")))
+        ends = [short(row[end], 2) for end in ("value", "low", "high")]
+        return "{} ({}-{})".format(*ends) if row["value"] else ""
 
     header = ["", *(row["measure"].replace("_", " ") for row in next(iter(found.values())))]
     print_table(header, [[name, *map(cell, its_rows)] for name, its_rows in found.items()])

@@ -1,19 +1,16 @@
-"""Compare simulated bags with a real scan, and measure how hard they are for the paper's method."""
+"""Compare simulated bags with a real scan."""
 
 import argparse
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GroupKFold, cross_val_predict
 from tqdm import tqdm
-from xgboost import XGBClassifier
 
 from uxpr_gpu import Scan, read_scan
 from uxpr_gpu.backends.cpu import CpuBackend
+from uxpr_gpu.diagnostics.agreement import runs_per_voxel
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.unpack import to_levels, unpack
@@ -22,52 +19,24 @@ LEVELS = (4, 12, 32, 64, 128, 240)
 PICTURED = 3
 
 
-class Measures(NamedTuple):
-    summary: dict[str, float]
-    histograms: np.ndarray  # one for each segment
-    electrical: np.ndarray
-
-
-def measure(scan: Scan, devices: np.ndarray) -> Measures:
-    """Unpack a scan as the paper does. `devices` is true in the voxels of electric devices."""
+def measure(scan: Scan) -> dict[str, float]:
+    """Unpack a scan as the paper does."""
     backend, levels = CpuBackend(1), to_levels(scan.hu, Unpacking())
     channels = unpack(backend, levels, scan.voxel_mm3, Unpacking())
-    # At each of the 255 thresholds a row is one run, and one more for each step across it.
-    steps = np.abs(np.diff(levels.astype(np.int16))).sum() / levels.size
-    summary = {"runs per voxel": steps + 255 / levels.shape[2]}
+    summary = {"runs per voxel": runs_per_voxel(levels)}
     for number, channel in enumerate(channels, 1):
         summary[f"segments in channel {number}"] = len(channel)
     for level in LEVELS:
         summary[f"litres at level {level} or more"] = (levels >= level).sum() * scan.voxel_mm3 / 1e6
-    histograms, overlaps = (
-        np.concatenate([backend.histograms(volume, channel) for channel in channels])
-        for volume in (levels, devices.view(np.uint8))
-    )
-    return Measures(summary, histograms, overlaps[:, 1] > 0)
+    return summary
 
 
-def print_comparison(bags: list[Measures], real: Measures | None) -> None:
+def print_comparison(bags: list[dict[str, float]], real: dict[str, float] | None) -> None:
     print(f"{'':30}{'real':>8}{'median':>8}{'least':>8}{'most':>8}")
-    for name in bags[0].summary:
-        spread = np.percentile([bag.summary[name] for bag in bags], [50, 0, 100])
-        first = f"{real.summary[name]:8.3g}" if real else f"{'-':>8}"
+    for name in bags[0]:
+        spread = np.percentile([bag[name] for bag in bags], [50, 0, 100])
+        first = f"{real[name]:8.3g}" if real else f"{'-':>8}"
         print(f"{name:30}{first}" + "".join(f"{value:8.3g}" for value in spread))
-
-
-def print_difficulty(bags: list[Measures]) -> None:
-    histograms = np.concatenate([bag.histograms for bag in bags])
-    truth = np.concatenate([bag.electrical for bag in bags])
-    groups = np.repeat(np.arange(len(bags)), [len(bag.electrical) for bag in bags])
-    model = XGBClassifier(n_estimators=100, n_jobs=1)
-    probability = cross_val_predict(
-        model, histograms, truth, groups=groups, cv=GroupKFold(5), method="predict_proba"
-    )[:, 1]
-    called = probability > 0.5
-    print(
-        f"\n{len(truth)} segments, {truth.mean():.1%} electrical. XGBoost on held-out bags: "
-        f"AUROC {roc_auc_score(truth, probability):.3f}, "
-        f"sensitivity {called[truth].mean():.3f}, specificity {1 - called[~truth].mean():.3f}"
-    )
 
 
 def draw(scans: list[Scan], path: Path) -> None:
@@ -96,18 +65,16 @@ def main() -> None:
     args = parser.parse_args()
 
     pictured = [read_scan(args.real)] if args.real else []
-    real = measure(pictured[0], np.zeros(pictured[0].hu.shape, bool)) if args.real else None
+    real = measure(pictured[0]) if args.real else None
     bags = []
     for index in tqdm(range(args.bags), unit="bag", disable=None):
-        scan, labels, objects = simulate_bag(args.seed, index, args.voxel_mm)
-        bags.append(measure(scan, np.isin(labels, [o.value for o in objects if o.electrical])))
+        scan = simulate_bag(args.seed, index, args.voxel_mm).scan
+        bags.append(measure(scan))
         if index < PICTURED:
             pictured.append(scan)
     if args.picture:
         draw(pictured, args.picture)
     print_comparison(bags, real)
-    if sum(bag.electrical.any() for bag in bags) >= 10:
-        print_difficulty(bags)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import psutil
 
-from uxpr_gpu import __version__
 from uxpr_gpu.backends.choose import Choice, make_backend
 from uxpr_gpu.batch.pace import ON_THE_CARD
 from uxpr_gpu.batch.screen import Job, screen_archive
@@ -26,7 +25,7 @@ from uxpr_gpu.diagnostics.agreement import (
     spread,
     timed,
 )
-from uxpr_gpu.diagnostics.libraries import versions
+from uxpr_gpu.diagnostics.libraries import MISSING, versions
 from uxpr_gpu.machine import usable_cores
 from uxpr_gpu.pipeline import Result, screen_scan
 from uxpr_gpu.results.hdf5 import open_file
@@ -49,7 +48,7 @@ def measure(
             "memory_bytes": psutil.virtual_memory().total,
             "cards": choice.reason if choice.cards else "none",
         },
-        "versions": {"uxpr": __version__, "python": platform.python_version(), **versions()},
+        "versions": [found for found in versions().values() if found != MISSING],
         "model": job.model.origin,
         **_time_sieve(job, sources[0], choice, repeats),
     }

@@ -30,8 +30,7 @@ def lines(report: Report, earlier: Report | None = None) -> Iterator[str]:
         return f"  {name:28}{text:40}{change}".rstrip()
 
     yield _setting(report)
-    found = (f"{name} {v}" for name, v in report["versions"].items() if v[:1].isdigit())
-    yield f"Versions: {', '.join(dict.fromkeys(found))}."
+    yield f"Versions: {', '.join(report['versions'])}."
     yield f"The model was trained on {report['model']}."
     if earlier and _setting(earlier) != _setting(report):
         yield f"The earlier benchmark differs: {_setting(earlier)}"
@@ -73,6 +72,7 @@ def plot(report: Report, path: Path) -> None:
         list(map(_title, report["runs"])), [r["bags_per_hour"] for r in report["runs"]]
     )
     rates.bar_label(bars, fmt="{:,.0f}")
+    rates.margins(y=0.1)
     rates.set(ylabel="Bags an hour", title="End to end")
     figure.suptitle(_setting(report), fontsize=10, parse_math=False)
     with writing(path) as aside:

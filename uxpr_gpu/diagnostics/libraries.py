@@ -6,6 +6,8 @@ from importlib.util import find_spec
 
 from uxpr_gpu import __version__
 
+MISSING = "not installed"
+
 _OF_INTEREST = (
     *("numpy", "scipy", "numba", "h5py", "sklearn", "aeon", "xgboost", "dask", "distributed"),
     *("cupy", "cucim", "cuml", "dask_cuda"),
@@ -19,8 +21,8 @@ def installed(module: str) -> bool:
 def versions() -> dict[str, str]:
     """By module. Two distributions under one name overwrite each other's files."""
     providers = packages_distributions()
-    found = {"uxpr_gpu": __version__, "python": platform.python_version()}
+    found = {"uxpr_gpu": f"uxpr_gpu {__version__}", "python": f"Python {platform.python_version()}"}
     for module in _OF_INTEREST:
         names = sorted(set(providers.get(module, ())))
-        found[module] = " and ".join(f"{name} {version(name)}" for name in names) or "not installed"
+        found[module] = " and ".join(f"{name} {version(name)}" for name in names) or MISSING
     return found
