@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint32, uint64
+from numba import int64, uint32, uint64
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.cpu.bits import compiled, inlined, lean
@@ -108,7 +108,7 @@ def _survey(
             roles |= own
         if roles & _SOUGHT:
             for run in range(end - 1, first - 1, -1):
-                x = np.int64(cut.x[uint64(run)])
+                x = int64(cut.x[uint64(run)])
                 bits |= _stretches(x, stop, shift) * uint64(role[cut.label[uint64(run)]] >> 1)
                 stop = x
         sought[row] = bits
