@@ -84,7 +84,7 @@ class Model:
 
     @cached_property
     def file(self) -> bytes:
-        """Its file's contents. The same bags, settings and libraries give the same bytes."""
+        """Its file's contents, which hold no time or other trace of when it was fitted."""
         return self.loaded_from or _zipped(self)
 
     @cached_property
