@@ -44,6 +44,7 @@ def test_member_learns_is_stored_and_ignores_batching(name):
     np.testing.assert_array_equal(np.concatenate(pieces), found)
     again = fit_member(name, histograms(60, 0), 5, EVERYTHING, gpu=False)
     assert dump_member(again) == dump_member(member)
+    assert dump_member(loaded) == dump_member(member)  # As when another process fitted it.
 
 
 def test_a_member_shown_one_class_answers_with_it():

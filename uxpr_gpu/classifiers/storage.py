@@ -57,6 +57,16 @@ def _scalar(npy: bytes) -> Any:
     return _array(npy)[()]
 
 
+def _with_clean_gaps(array: Any) -> np.ndarray:
+    """The gaps between the fields of a tree's nodes hold stray memory."""
+    if not array.dtype.names:
+        return np.asarray(array)
+    clean: Any = np.zeros(array.shape, array.dtype)
+    for field in array.dtype.names:
+        clean[field] = array[field]
+    return clean
+
+
 class _Pickler(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, Dispatcher):
@@ -66,7 +76,7 @@ class _Pickler(pickle.Pickler):
         if not isinstance(thing, np.ndarray | np.generic):
             return NotImplemented
         npy = io.BytesIO()
-        np.lib.format.write_array(npy, np.asarray(thing), allow_pickle=False)
+        np.lib.format.write_array(npy, _with_clean_gaps(thing), allow_pickle=False)
         return _array if isinstance(thing, np.ndarray) else _scalar, (npy.getvalue(),)
 
 
@@ -77,7 +87,9 @@ class _Unpickler(pickle.Unpickler):
 
 def dump_member(member: Member) -> bytes:
     data = io.BytesIO()
-    _Pickler(data, protocol=4).dump(member)
+    pickler = _Pickler(data, protocol=4)
+    pickler.fast = True  # No memo: which equal strings are one object differs between processes.
+    pickler.dump(member)
     return data.getvalue()
 
 
