@@ -119,5 +119,11 @@ async def joined(address: str) -> AsyncIterator[Client]:
         yield client
 
 
+def heed_cancellation() -> None:
+    """Dask swallows a cancellation at some of its waits, and a task is sent only one."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
 def _client(address: str, security: Security) -> Client:
     return Client(address, security=security, asynchronous=True, set_as_default=False)

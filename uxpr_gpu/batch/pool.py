@@ -22,7 +22,7 @@ from distributed import Client
 from uxpr_gpu import __version__
 from uxpr_gpu.backends.choose import Device
 from uxpr_gpu.batch import station
-from uxpr_gpu.batch.cluster import WORKER_BYTES
+from uxpr_gpu.batch.cluster import WORKER_BYTES, heed_cancellation
 from uxpr_gpu.batch.station import Description, Trouble
 from uxpr_gpu.errors import SetupError
 
@@ -124,9 +124,11 @@ class Pool:
 
     async def _look(self) -> None:
         try:
-            present = await asyncio.wait_for(self.client.nthreads(), self.limits.wait_s)
+            async with asyncio.timeout(self.limits.wait_s):
+                present = await self.client.nthreads()
         except Exception as error:
             raise SetupError(f"The scheduler has gone ({type(error).__name__}).") from None
+        heed_cancellation()
         for address in self.workers.keys() - present.keys():
             self._lose(self.workers.pop(address), "its worker died, perhaps for lack of memory")
         for address in present.keys() - self.workers.keys():

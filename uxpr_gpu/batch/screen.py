@@ -116,6 +116,7 @@ async def _work(job: Job, run: Run, orders: list[Order], cards: int) -> None:
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         async with connection as client:
+            cluster.heed_cancellation()
             pool = Pool(client, run.folder, job.model.digest, device, job.limits)
             try:
                 async with asyncio.TaskGroup() as tasks:
