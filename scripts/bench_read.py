@@ -111,6 +111,7 @@ def main() -> None:
             f"| {memory / volumes[1].nbytes:.2f}x | {bare_memory / volumes[1].nbytes:.2f}x |",
             flush=True,
         )
+    fresh.shutdown()
 
 
 if __name__ == "__main__":
