@@ -1,6 +1,8 @@
 """What this computer offers."""
 
+import ctypes
 import os
+from contextlib import suppress
 
 
 def usable_cores() -> int:
@@ -16,3 +18,8 @@ def free_memory_bytes() -> int:
     from distributed.system import memory_limit
 
     return int(0.9 * min(psutil.virtual_memory().available, memory_limit()))
+
+
+def return_freed_memory() -> None:
+    with suppress(AttributeError):  # Only glibc has it.
+        ctypes.CDLL(None).malloc_trim(0)

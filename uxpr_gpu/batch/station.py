@@ -17,7 +17,7 @@ from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.classifiers.table import Features
 from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.extract import Segments
-from uxpr_gpu.machine import free_memory_bytes, usable_cores
+from uxpr_gpu.machine import free_memory_bytes, return_freed_memory, usable_cores
 from uxpr_gpu.model import load_model
 from uxpr_gpu.pipeline import Timings, conclude, find_segments
 from uxpr_gpu.predict import Opinions, predict_first, predict_rest
@@ -243,6 +243,8 @@ def perform(token: str, folder: Path, task: Callable[..., Any], *arguments: Any)
         if station.card_works():
             return Trouble("scan", f"Unexpected {_cause(error)}. Please report this.")
         return Trouble("worker", f"it left the GPU unusable ({_cause(error)})")
+    finally:
+        return_freed_memory()  # The command counts on it for the other workers.
 
 
 def _cause(error: Exception) -> str:
