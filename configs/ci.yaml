@@ -9,3 +9,5 @@ predict:
   hive_cote:
     members: [time_series_forest, rise]
     trees: 10
+repack:
+  network_steps: 30

@@ -1,4 +1,5 @@
-# Many scales, linked; XGBoost and HIVE-COTE by weighted vote; and a learned repack.
+# Many scales, linked; XGBoost and HIVE-COTE by weighted vote; and a repack in which a small
+# network looks at each suspect segment and learned links group them.
 base: paper
 unpack:
   scales: [250, 500, 1000, 2000, 4000, 8000, 16000, 32000, 64000, 128000, 256000, 512000, 1024000,
@@ -29,7 +30,8 @@ predict:
     shapelet_candidates: 500
     shapelets: 50
 repack:
-  method: learned
+  method: linked
+  network_steps: 3500
   sensitivity: 0.95
   # Held-out folds learn from fewer bags than the final model, so they overstate its mistakes.
   most_false_per_bag: 0.35

@@ -1,4 +1,4 @@
-"""Extract: measure each segment while the scan is on the device. No later stage needs a voxel."""
+"""Extract: measure each segment while the scan is on the device. No later stage needs the scan."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import Backend, Volume
+from uxpr_gpu.miniature import Miniature, make_miniature
 from uxpr_gpu.regions import Regions
 from uxpr_gpu.scans.geometry import spacing_of, voxel_mm3
-from uxpr_gpu.settings import Extracting
+from uxpr_gpu.settings import Extracting, Settings
 
 #: In a projection, 100 mm of water (level 64) lets through about a third.
 _DARKENING = 1 / 6000
@@ -34,6 +35,7 @@ class Segments:
     around: NDArray[np.uint32]
     affine: NDArray[np.float64]  # as in `Scan`
     projections: list[NDArray[np.uint8]]  # the scan as an X-ray along z, y and x; air is white
+    miniature: Miniature | None  # for the repack `linked`
 
     def __len__(self) -> int:
         return len(self.histograms)
@@ -79,17 +81,20 @@ def extract(
     levels: Volume,
     channels: list[Regions],
     affine: NDArray[np.float64],
-    settings: Extracting,
+    settings: Settings,
 ) -> Segments:
-    regions = Regions.join(channels)
-    sums = zip(backend.project(levels), spacing_of(affine), strict=True)
+    regions, spacing_mm, miniature = Regions.join(channels), spacing_of(affine), None
+    sums = zip(backend.project(levels), spacing_mm, strict=True)
+    if settings.repack.method == "linked":
+        miniature = make_miniature(backend, levels, spacing_mm, settings.unpack.lowest_level)
     return Segments(
         regions,
         np.repeat(np.arange(len(channels)), [len(channel) for channel in channels]),
         backend.histograms(levels, regions),
-        *backend.probe(levels, regions, probe_steps(settings, spacing_of(affine))),
+        *backend.probe(levels, regions, probe_steps(settings.extract, spacing_mm)),
         affine,
         [(255 * np.exp(-_DARKENING * mm * total)).astype(np.uint8) for total, mm in sums],
+        miniature,
     )
 
 

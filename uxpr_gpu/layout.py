@@ -49,6 +49,13 @@ def radii(spread: np.ndarray) -> NDArray[np.float64]:
     return np.sqrt(np.linalg.eigvalsh(spread).clip(1e-6))
 
 
+def frames(spread: np.ndarray) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The radii, and those axes as columns. Each one's largest entry is positive."""
+    variances, axes = np.linalg.eigh(spread)
+    largest = np.take_along_axis(axes, abs(axes).round(9).argmax(axis=1)[:, None], axis=1)
+    return np.sqrt(variances.clip(1e-6)), axes * np.sign(largest)
+
+
 def generations(layout: Layout) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield (children, their parents) for each channel, finest first."""
     for channel in np.unique(layout["channel"]):

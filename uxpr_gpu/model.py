@@ -19,6 +19,8 @@ import numpy as np
 
 from uxpr_gpu import __version__
 from uxpr_gpu.assembly.assembler import Assembler
+from uxpr_gpu.assembly.learned import Learned
+from uxpr_gpu.assembly.linked import Linked
 from uxpr_gpu.classifiers.committee import Committee, Fitter
 from uxpr_gpu.classifiers.storage import dump_member, load_member
 from uxpr_gpu.classifiers.table import Table
@@ -29,12 +31,12 @@ from uxpr_gpu.files import writing
 from uxpr_gpu.machine import usable_cores
 from uxpr_gpu.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**32  # of its contents, once unzipped
 
 #: These pickle their private state, which another version may read wrongly.
 _PICKLING_LIBRARIES = ("aeon", "scikit-learn", "scipy")
-_ASSEMBLERS_MEMBERS = ("wholeness", "ranker", "namer")
+_ASSEMBLERS: dict[str, Any] = {"learned": Learned, "linked": Linked}
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ class TrainingBag:
     simulated: bool
     classes: list[str]  # of its devices
     boxes: list = field(default_factory=list)  # of its devices, as in `Layout`
+    other_boxes: list = field(default_factory=list)  # of its other labelled objects
 
     @property
     def device_boxes(self) -> np.ndarray:
@@ -57,7 +60,7 @@ class TrainingBag:
 class Model:
     settings: Settings
     committee: Committee
-    assembler: Assembler | None  # for the learned repack
+    assembler: Assembler | None  # unless it repacks by votes
     table_file: bytes = field(repr=False)  # kept so that the model can be refitted and extended
     bags: list[TrainingBag]  # numbered as in the table
     held_out: dict[str, dict[str, float]]  # each classifier's scores on segments of unseen bags
@@ -159,7 +162,8 @@ def table_file(table: Table) -> bytes:
 
 def _zipped(model: Model) -> bytes:
     plain = dict(vars(model.assembler)) if model.assembler else {}
-    members = model.committee.members | {n: plain.pop(n) for n in _ASSEMBLERS_MEMBERS if plain}
+    fitted = model.assembler.FITTED if model.assembler else ()
+    members = model.committee.members | {name: plain.pop(name) for name in fitted}
     description = {
         "uxpr_model": FORMAT,
         "uxpr_version": __version__,
@@ -237,11 +241,11 @@ def _read(archive: zipfile.ZipFile, file: bytes, path: Any) -> Model:
     def members(*wanted: str) -> dict[str, Any]:
         return {name: load_member(archive.read(f"{name}.pickle")) for name in wanted}
 
-    plain = description["assembler"]
+    plain, kind = description["assembler"], _ASSEMBLERS.get(settings.repack.method)
     model = Model(
         settings,
         Committee(members(*() if stale else names), description["weights"], description["gate"]),
-        plain and Assembler(**plain, **members(*_ASSEMBLERS_MEMBERS)),
+        kind and kind(**plain, **members(*kind.FITTED)),
         archive.read("table.npz"),
         [TrainingBag(**bag) for bag in description["bags"]],
         description["held_out"],

@@ -73,7 +73,7 @@ def find_segments(
         uploaded = backend.upload(levels)
         channels = unpack(backend, uploaded, voxel_mm3(affine), settings.unpack)
     with timings.of("extract"):
-        return extract(backend, uploaded, channels, affine, settings.extract)
+        return extract(backend, uploaded, channels, affine, settings)
 
 
 def conclude(

@@ -11,9 +11,9 @@ from uxpr_gpu.assembly.assembler import Assembler
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.classifiers.table import SUSPECT, Probabilities
 from uxpr_gpu.extract import Segments
-from uxpr_gpu.features import describe
 from uxpr_gpu.layout import lay_out, outermost
 from uxpr_gpu.regions import Regions
+from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
 
 
@@ -71,11 +71,11 @@ def _assemble(
 ) -> Findings:
     """Devices are rated likely, and all other electrical segments unlikely."""
     layout, regions = lay_out(segments), segments.regions
-    picks = assembler.assemble(describe(segments, settings), layout, electrical)
+    picks = assembler.assemble(segments, layout, electrical, settings) if len(layout) else []
     kept = [pick for pick in picks if pick.probability >= assembler.threshold]
     devices = []
-    for number, (members, kind, probability) in enumerate(kept, 1):
-        box = np.array([regions.boxes[members, 0].min(0), regions.boxes[members, 1].max(0)])
+    for number, (members, box_mm, kind, probability) in enumerate(kept, 1):
+        box = np.rint(box_mm / spacing_of(segments.affine)).astype(int).clip(0, regions.shape)
         voxels = regions.voxels[members].sum()
         devices.append(_device(number, kind, probability, box, voxels, segments))
     parts = np.array([part for pick in kept for part in pick.members], int)

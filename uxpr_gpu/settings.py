@@ -170,14 +170,16 @@ class Predicting:
 class Repacking:
     """How judged segments become devices."""
 
-    method: Literal["votes", "learned"] = "votes"
+    method: Literal["votes", "learned", "linked"] = "votes"
     join_parts: bool = True
     sensitivity: float = 0.95
     most_false_per_bag: float = 0.35
+    network_steps: int = 3500
 
     def __post_init__(self) -> None:
         _within(self, 0.01, 1, "sensitivity")
         _within(self, 0, inf, "most_false_per_bag")
+        _within(self, 1, inf, "network_steps")
 
 
 @dataclass(frozen=True)

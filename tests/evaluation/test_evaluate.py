@@ -60,13 +60,13 @@ def test_every_experiment_keeps_bags_apart_and_resumes(toy_table, tmp_path, monk
 def test_packed_copies_and_unseen_classes_stay_on_their_side(toy_table, tmp_path):
     design = Design(Collection(toy_table, load_config("paper"), "cpu", tmp_path), None, 3, 6)
     for split in design.splits("packed"):
-        own = {bag.name: rows for bag, rows in design.bags.objects(split.settings.labels)}
+        own = {bag.name: rows for bag, rows, _ in design.bags.objects(split.settings.labels)}
         for bag, copies in split.train + split.test:
             assert set(copies.target) <= set(own[bag.name].target)
-        assert not {bag.name for bag, _ in split.train} & {bag.name for bag, _ in split.test}
+        assert not {bag.name for bag, *_ in split.train} & {bag.name for bag, *_ in split.test}
     for split in design.splits("unseen-objects"):
-        assert not split.classes & {name for bag, _ in split.train for name in bag.classes}
-        assert 0.1 < np.concatenate([rows.target for _, rows in split.test]).mean() < 0.45
+        assert not split.classes & {name for bag, *_ in split.train for name in bag.classes}
+        assert 0.1 < np.concatenate([rows.target for _, rows, _ in split.test]).mean() < 0.45
 
 
 def test_shuffled_labels_score_at_chance(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 import uxpr_gpu
 from tests.toys import toy_bag
-from uxpr_gpu.assembly.assembler import choose
 from uxpr_gpu.assembly.candidates import propose
+from uxpr_gpu.assembly.learned import choose
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.config import load_config
 from uxpr_gpu.features import describe
@@ -18,9 +18,9 @@ from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.scans.geometry import upright_affine
 from uxpr_gpu.settings import Labelling, Repacking
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.training.assembly import _curve, operating_point
 from uxpr_gpu.training.examples import make_example
 from uxpr_gpu.training.labels import labelled
+from uxpr_gpu.training.ranking import _curve, operating_point
 from uxpr_gpu.unpack import to_levels
 
 cpu, SETTINGS = make_backend("cpu"), load_config("default").settings
@@ -65,7 +65,8 @@ def test_a_segment_is_within_a_device_only_if_most_of_it_is():
     touching = labelled(example, replace(SETTINGS, labels=Labelling()))
     assert example.segments.voxels[within.target > 0].max() == 125
     assert example.segments.voxels[touching.target > 0].max() == 8 * 8 * 9
-    assert within.fit.max() == 1
+    assert example.segments.voxels[within.thing > 0].max() == 125
+    assert labelled(example, replace(SETTINGS, repack=Repacking("learned"))).fit.max() == 1
 
 
 def test_the_threshold_follows_sensitivity_and_false_detections():

@@ -17,7 +17,7 @@ from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.repack import repack
 from uxpr_gpu.report.picture import draw_bag
 from uxpr_gpu.results.hdf5 import open_file, read_devices, read_segments, write_result
-from uxpr_gpu.settings import Extracting, Settings
+from uxpr_gpu.settings import Settings
 from uxpr_gpu.unpack import to_levels
 
 cpu = make_backend("cpu")
@@ -60,7 +60,7 @@ def test_repack_is_the_papers_vote(seed):
     rng, shape = np.random.default_rng(seed), (4, 9, 12)
     volumes = [textured(shape, seed + k) for k in range(4)]
     channels = [cpu.label((v > np.median(v)).view(np.uint8)) for v in volumes]
-    segments = extract(cpu, volumes[0], channels, np.eye(4), Extracting())
+    segments = extract(cpu, volumes[0], channels, np.eye(4), Settings())
     electrical = rng.random(len(segments))
     found = repack(cpu, segments, np.column_stack((1 - electrical, electrical)), Settings())
 

@@ -1,1 +1,1 @@
-"""The learned repack: from judged segments to whole devices, each with a probability."""
+"""The learned repacks: from judged segments to whole devices, each with a probability."""

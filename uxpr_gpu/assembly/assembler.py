@@ -1,36 +1,36 @@
-"""Choose among the candidates, and give each choice a class and a calibrated probability."""
+"""What the two learned repacks share: from ranked choices to devices with a probability."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from uxpr_gpu.assembly.candidates import Candidates, propose
-from uxpr_gpu.boxes import shared_volumes, volumes
-from uxpr_gpu.classifiers.table import Features
-from uxpr_gpu.layout import Layout, generations
+from uxpr_gpu.extract import Segments
+from uxpr_gpu.layout import Layout
+from uxpr_gpu.settings import Settings
 
 if TYPE_CHECKING:
     from uxpr_gpu.classifiers.members import Member
 
-#: A box that has more than this share inside another is the same thing.
-_MOSTLY = 0.8
-_LEAST_SCORE = 0.02
+OTHER = "other device"
 
 
 class Pick(NamedTuple):
     members: NDArray[np.int64]
+    box_mm: NDArray[np.float64]  # as in `Layout`
     kind: str
     probability: float
 
 
 @dataclass(frozen=True, eq=False)
-class Assembler:
-    wholeness: "Member"  # of a segment: how well its box fits a device's
-    ranker: "Member"  # the same of a candidate
-    namer: "Member"  # a candidate's class
+class Assembler(ABC):
+    #: The fields that are fitted estimators. The others are plain values.
+    FITTED: ClassVar[tuple[str, ...]]
+
+    ranker: "Member"  # of a candidate: how well its box fits a device's
     classes: list[str]
     join_parts: bool
     calibration: list[float]  # slope and intercept, from the ranker's log odds to a device's
@@ -38,21 +38,11 @@ class Assembler:
     #: For held-out bags, rows of: threshold, share of devices found, false detections a bag.
     curve: list[list[float]]
 
-    def assemble(self, features: Features, layout: Layout, electrical: np.ndarray) -> list[Pick]:
-        """Return the devices and the near misses, most probable first."""
-        if not len(layout):
-            return []
-        wholeness = self.wholeness.probabilities(features)[:, 1]
-        candidates = propose(layout, electrical, wholeness, self.join_parts)
-        scores = self.ranker.probabilities(candidates.features)[:, 1]
-        chosen = choose(layout, candidates, scores)
-        kinds = self.namer.probabilities(candidates.features[chosen]).argmax(axis=1)
-        return [
-            Pick(candidates.members[i], self.classes[kind], float(probability))
-            for i, kind, probability in zip(
-                chosen, kinds, calibrated(scores[chosen], self.calibration), strict=True
-            )
-        ]
+    @abstractmethod
+    def assemble(
+        self, segments: Segments, layout: Layout, electrical: np.ndarray, settings: Settings
+    ) -> list[Pick]:
+        """Return the devices and the near misses, most probable first. The bag has segments."""
 
 
 def log_odds(scores: np.ndarray) -> np.ndarray:
@@ -61,27 +51,3 @@ def log_odds(scores: np.ndarray) -> np.ndarray:
 
 def calibrated(scores: np.ndarray, calibration: list[float]) -> np.ndarray:
     return expit(calibration[0] * log_odds(scores) + calibration[1])
-
-
-def choose(layout: Layout, candidates: Candidates, scores: np.ndarray) -> list[int]:
-    """Take the best first. It rules out all that hold it, lie in it or share a part with it."""
-    taken, chosen = np.zeros(len(layout), bool), list[int]()
-    families, boxes = list(generations(layout)), candidates.boxes
-    for i in np.argsort(-scores, kind="stable").tolist():
-        if chosen and scores[i] < _LEAST_SCORE:
-            break
-        if taken[candidates.members[i]].any():
-            continue
-        smaller = np.minimum(volumes(boxes[chosen]), volumes(boxes[i]))
-        if (shared_volumes(boxes[i : i + 1], boxes[chosen])[0] > _MOSTLY * smaller).any():
-            continue
-        chosen.append(i)
-        inside = np.zeros(len(layout), bool)
-        inside[candidates.members[i]] = True
-        around = inside.copy()
-        for children, parents in families:
-            around[parents[around[children]]] = True
-        for children, parents in reversed(families):
-            inside[children] |= inside[parents]
-        taken |= inside | around
-    return chosen

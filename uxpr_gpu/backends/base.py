@@ -14,6 +14,8 @@ Volume = Any
 
 # As in kernels/probe_segments.cu.
 SAMPLES, REACHES, DIRECTIONS, BINS = 256, 3, 12, 32
+# As in kernels/shrink_volume.cu.
+LONGEST_STEP = 8
 
 
 class Probes(NamedTuple):
@@ -61,6 +63,9 @@ class Backend(Protocol):
 
     def project(self, volume: Volume) -> list[NDArray[np.uint32]]:
         """Return the sums along z, along y and along x."""
+
+    def shrink(self, volume: Volume, steps: tuple[int, ...], lowest: int) -> NDArray[np.uint8]:
+        """Return local means at every step-th voxel: 0 below `lowest`, and else with 3 set."""
 
     def rate(self, voters: Sequence[Regions]) -> Volume:
         """Return how many of the voters cover each voxel, counted up to 2."""

@@ -197,7 +197,7 @@ class Station:
         about: dict[str, Any],
     ) -> Outcome | Trouble:
         segments, timings = unpacked.segments, unpacked.timings
-        # The learned repack touches no voxel, so the card need not wait for it.
+        # A learned repack runs on the CPU, so the card need not wait for it.
         free = nullcontext(make_backend("cpu")) if self.model.assembler else None
         with free or self._voxel_work(threads) as backend:
             result = conclude(backend, segments, opinions, self.model, timings)

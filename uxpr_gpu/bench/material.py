@@ -1,5 +1,6 @@
 """Bags and a model for a benchmark that is given none."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from uxpr_gpu.backends.choose import Device
@@ -13,6 +14,7 @@ from uxpr_gpu.training.fit import train
 
 _DISTINCT_BAGS, _SEED = 4, 2000
 _TRAINING_BAGS, _TRAINING_MM = 16, 4.0
+_NETWORK_STEPS = 200
 
 
 def simulated_scans(folder: Path, count: int, voxel_mm: float) -> Path:
@@ -31,4 +33,6 @@ def small_model(folder: Path, device: Device) -> Model:
     """The default classifiers, which cost the same to ask however few bags they have seen."""
     with progress_bar("Simulating", "training bag", _TRAINING_BAGS) as bar:
         table = write_bags(folder, _TRAINING_BAGS, 1, _TRAINING_MM, progress=bar.update)
-    return train(table, load_config("default"), folder / ".uxpr-cache", device)
+    config = load_config("default")
+    config = replace(config, repack=replace(config.repack, network_steps=_NETWORK_STEPS))
+    return train(table, config, folder / ".uxpr-cache", device)

@@ -14,12 +14,14 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from uxpr_gpu.classifiers.members import Member
+from uxpr_gpu.network.network import Network
 
 _ALLOWED = {
     __name__: {"_array", "_named", "_scalar"},
     "uxpr_gpu.classifiers.members": {"Member"},
     "uxpr_gpu.classifiers.boosting": {"Boosted"},
     "uxpr_gpu.classifiers.elastic": {"ElasticEnsemble"},
+    "uxpr_gpu.network.network": {"Network"},
     "aeon.base._estimators.sklearn._rotation_forest": {"_GroupPCA"},
     "aeon.classification.dictionary_based._boss": {"IndividualBOSS"},
     "aeon.classification.dictionary_based._cboss": {"ContractableBOSS"},
@@ -85,7 +87,7 @@ class _Unpickler(pickle.Unpickler):
         return _named(module, name)
 
 
-def dump_member(member: Member) -> bytes:
+def dump_member(member: Member | Network) -> bytes:
     data = io.BytesIO()
     pickler = _Pickler(data, protocol=4)
     pickler.fast = True  # No memo: which equal strings are one object differs between processes.
@@ -93,8 +95,8 @@ def dump_member(member: Member) -> bytes:
     return data.getvalue()
 
 
-def load_member(data: bytes) -> Member:
+def load_member(data: bytes) -> Member | Network:
     member = _Unpickler(io.BytesIO(data)).load()
-    if not isinstance(member, Member):
+    if not isinstance(member, Member | Network):
         raise pickle.UnpicklingError("it holds something else than a classifier")
     return member

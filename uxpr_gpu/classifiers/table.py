@@ -15,7 +15,7 @@ SUSPECT = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Labelled segments, a row each. The last three columns are None where they are not needed."""
+    """Labelled segments, a row each. Columns after `bag` are None where they are not needed."""
 
     features: Features
     target: NDArray[np.int64]  # the class
@@ -23,10 +23,19 @@ class Table:
     weight: Any = None
     fit: Any = None  # how well its box fits that of a device that it is part of
     layout: Any = None  # see `Layout`
+    owner: Any = None  # the labelled object with the most of it, from 1 with devices first, or 0
+    owned: Any = None  # the share of its voxels in that object, times the share of its box
+    in_devices: Any = None  # the share of its voxels that lie in devices
+    seen: Any = None  # as in `Sight`, by a network that was not trained on its bag
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
         return {name: column for name, column in vars(self).items() if column is not None}
+
+    @property
+    def thing(self) -> NDArray[np.int64]:
+        """The object that each segment lies within, or 0."""
+        return self.owner * (self.owned > 0.5)
 
     def __len__(self) -> int:
         return len(self.target)

@@ -38,6 +38,11 @@ def run(args: argparse.Namespace) -> int:
             f"{args.model}: its `{changed[0]}` settings differ from those of {args.folder}, so it "
             "needs other segments. Use `uxpr screen`."
         )
+    if model.settings.repack.method == "linked" != made_with.repack.method:
+        raise SetupError(
+            f"{args.model}: its network needs miniatures of the bags, which {args.folder} does not "
+            "hold. Use `uxpr screen`, or a model trained with `repack.method: learned`."
+        )
     if args.threshold:
         model = model.with_threshold(args.threshold)
     inputs = [Path(path) for path in earlier.manifest.inputs]

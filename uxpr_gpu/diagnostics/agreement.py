@@ -74,6 +74,9 @@ def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
     same("a moment", np.array_equal(ours.moments, theirs.moments))
     same("a probe", np.array_equal(ours.around, theirs.around))
     same("a projection", all(map(np.array_equal, backend.project(uploaded), cpu.project(levels))))
+    for steps in ((2, 2, 2), (1, 3, 8)):
+        small = backend.shrink(uploaded, steps, 18)
+        same("a miniature", np.array_equal(small, cpu.shrink(levels, steps, 18)))
     same("the vote", np.array_equal(backend.download(backend.rate(channels)), cpu.rate(channels)))
 
 

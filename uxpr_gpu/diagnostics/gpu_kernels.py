@@ -63,6 +63,7 @@ def time_stages(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
         "histograms": lambda: gpu.histograms(volume, every),
         "probes": lambda: gpu.probe(volume, every, STEPS),
         "projections": lambda: gpu.project(volume),
+        "miniature": lambda: gpu.shrink(volume, (2, 2, 2), 24),
         "votes": lambda: gpu.label(gpu.rate(channels), 2),
     }
     times = {name: timed(work, repeats, gpu.wait) for name, work in stages.items()}

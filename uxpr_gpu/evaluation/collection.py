@@ -20,7 +20,8 @@ from uxpr_gpu.progress import tracked
 from uxpr_gpu.settings import Labelling
 from uxpr_gpu.simulate.pool import Copy, Cutout, cut_objects, pack_pool
 from uxpr_gpu.training.examples import Example, bag_key, load_examples
-from uxpr_gpu.training.fit import Lesson, lesson
+from uxpr_gpu.training.fit import lesson
+from uxpr_gpu.training.labels import Lesson
 from uxpr_gpu.unpack import to_levels
 
 _VERTICAL = 1  # A bag is flattened along y, as an X-ray machine sees it.
@@ -87,7 +88,7 @@ class Collection:
         target = np.array([labelling.number(t.name) * t.electrical for t in things], np.int64)
         about = bag.name, printable(self.path), key_of(rows), bag.simulated
         classes = [device.name for device in bag.devices]
-        return TrainingBag(*about, classes), Table(rows, target, np.zeros(len(rows), int))
+        return Lesson(TrainingBag(*about, classes), Table(rows, target, np.zeros(len(rows), int)))
 
     @cached_property
     def _read(self) -> list[tuple[list[Cutout], list[np.ndarray]]]:

@@ -101,7 +101,7 @@ def _gather(sheet: Sheet, experiment: str, trials: list[Trial]) -> None:
     for fold, trial in enumerate(trials, 1):
         for side, lessons in (("train", trial.split.train), ("test", trial.split.test)):
             about = {"experiment": experiment, "fold": fold, "side": side}
-            sheet.tables["splits"] += [about | {"scan": bag.name} for bag, _ in lessons]
+            sheet.tables["splits"] += [about | {"scan": bag.name} for bag, *_ in lessons]
     if trials[0].split.examples:
         settings = trials[0].split.settings
         # A learned repack is fitted to the vote. The paper's can count any classifier's answers.
@@ -112,11 +112,11 @@ def _gather(sheet: Sheet, experiment: str, trials: list[Trial]) -> None:
 
 def _verdicts(trial: Trial, classifier: str) -> list[Verdict]:
     split, backend = trial.split, make_backend("cpu")
-    ends = np.cumsum([len(rows) for _, rows in split.test])[:-1]
+    ends = np.cumsum([len(rows) for _, rows, _ in split.test])[:-1]
     opinions, verdicts = with_gate(trial.opinions)[classifier], []
-    learned = split.settings.repack.method == "learned"
+    learned = split.settings.repack.method != "votes"
     assembler = load_model(trial.model).assembler if learned else None
-    for (bag, _), example, opinion in zip(
+    for (bag, *_), example, opinion in zip(
         split.test, split.examples, np.split(opinions, ends), strict=True
     ):
         found = repack(backend, example.segments, opinion, split.settings, assembler)

@@ -19,7 +19,7 @@ from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import MODEL, Run
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.tables import read_table
-from uxpr_gpu.training.examples import boxes_of, number_devices
+from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +103,6 @@ def _against_labels(bag: LabelledBag, outcome: Outcome, reading: Reading) -> Ver
     assert outcome.score is not None
     boxes = np.empty((0, 2, 3), int)
     if bag.devices:
-        boxes = boxes_of(number_devices(bag.read(reading)[1], bag.devices))
+        boxes = boxes_of(outlines_of(numbered_things(bag.read(reading)[1], bag.devices)))
     classes = [device.name for device in bag.devices]
     return judge(outcome.scan, classes, boxes, outcome.devices, outcome.score)

@@ -12,7 +12,7 @@ from uxpr_gpu.evaluation.splits import Split, for_histograms
 from uxpr_gpu.files import printable
 from uxpr_gpu.model import TrainingBag
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.training.fit import Lesson
+from uxpr_gpu.training.labels import Lesson
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,6 @@ def _lessons(path: Path, histograms: np.ndarray, electrical: np.ndarray) -> list
     """Each row stands for a bag of its own."""
     table = Table(histograms, electrical.astype(np.int64), np.zeros(len(histograms), int))
     return [
-        (TrainingBag(f"row {i + 1}", printable(path), "", False, []), table[np.array([i])])
+        Lesson(TrainingBag(f"row {i + 1}", printable(path), "", False, []), table[np.array([i])])
         for i in range(len(table))
     ]

@@ -13,7 +13,7 @@ from uxpr_gpu.evaluation.collection import Collection
 from uxpr_gpu.objects import Labelled
 from uxpr_gpu.settings import Labelling, Repacking, Settings
 from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.fit import Lesson
+from uxpr_gpu.training.labels import Lesson
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Split:
     @property
     def obstacle(self) -> str:
         """Why nothing can be learnt from its training side, if so."""
-        if sum(rows.target.any() for _, rows in self.train) < 2:
+        if sum(rows.target.any() for _, rows, _ in self.train) < 2:
             without = ", ".join(sorted(self.classes)) or "one fold"
             return f"without {without}, fewer than two bags have a device. Add bags"
-        if all(rows.target.all() for _, rows in self.train):
+        if all(rows.target.all() for _, rows, _ in self.train):
             return "everything labelled is electrical. Label other objects too"
         return ""
 
@@ -113,7 +113,7 @@ class Design:
     @staticmethod
     def _refuse_twins(lessons: list[Lesson]) -> None:
         seen: dict[str, str] = {}
-        for bag, rows in lessons:
+        for bag, rows, _ in lessons:
             name = f"{bag.name} of {bag.table}"
             if len(rows) and bag.digest in seen:
                 raise SetupError(

@@ -14,7 +14,8 @@ from uxpr_gpu.model import load_model, save_model
 from uxpr_gpu.predict import Opinions, predict
 from uxpr_gpu.progress import tracked
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.training.fit import Lesson, fit_model
+from uxpr_gpu.training.fit import fit_model
+from uxpr_gpu.training.labels import Lesson
 
 
 class Trial(NamedTuple):
@@ -24,7 +25,7 @@ class Trial(NamedTuple):
 
     @property
     def target(self) -> np.ndarray:
-        return np.concatenate([rows.target for _, rows in self.split.test])
+        return np.concatenate([rows.target for _, rows, _ in self.split.test])
 
 
 def run_trials(splits: list[Split], gpu: bool, cache: Path) -> list[Trial]:
@@ -46,13 +47,14 @@ def run_trials(splits: list[Split], gpu: bool, cache: Path) -> list[Trial]:
 
 
 def _asked(split: Split) -> Features:
-    return np.concatenate([rows.features for _, rows in split.test])
+    return np.concatenate([rows.features for _, rows, _ in split.test])
 
 
 def _paths(split: Split, cache: Path) -> tuple[Path, Path]:
     """Where a split's model and opinions are kept."""
-    table = Table.join([rows for _, rows in split.train])
-    key = key_of(split.settings, [bag.boxes for bag, _ in split.train], *table.columns.values())
+    table = Table.join([rows for _, rows, _ in split.train])
+    truth = [(bag.boxes, scene and scene.classes) for bag, _, scene in split.train]
+    key = key_of(split.settings, truth, *table.columns.values())
     return cache / f"{key}.uxpr", cache / f"{key_of(key, _asked(split))}.npz"
 
 

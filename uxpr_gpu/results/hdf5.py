@@ -15,6 +15,7 @@ from uxpr_gpu import __version__
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.extract import TABLES, Segments
 from uxpr_gpu.files import printable, writing
+from uxpr_gpu.miniature import Miniature
 from uxpr_gpu.regions import Regions
 from uxpr_gpu.repack import Device
 from uxpr_gpu.scans.geometry import spacing_of
@@ -22,7 +23,7 @@ from uxpr_gpu.scans.geometry import spacing_of
 if TYPE_CHECKING:
     from uxpr_gpu.pipeline import Result
 
-FORMAT = 1
+FORMAT = 2
 
 _GZIP = {"compression": "gzip", "compression_opts": 1}
 _DEVICE = np.dtype(
@@ -63,8 +64,8 @@ def write_result(path: Path, result: "Result", picture: bytes, about: Mapping[st
     """`about` holds the attributes that say where the result came from."""
     with new_file(path) as file:
         with result.timings.of("write"):
-            _write_volume(file, "rating", result.rating, result.voted)
-            _write_volume(file, "device_labels", result.device_labels, result.likely)
+            _write_volume(file, "rating", result.rating, result.voted.start)
+            _write_volume(file, "device_labels", result.device_labels, result.likely.start)
             rows = [tuple(vars(device).values()) for device in result.devices]
             file["devices"] = np.array(rows, _DEVICE)
             file["picture"] = np.frombuffer(picture, np.uint8)
@@ -106,10 +107,14 @@ def write_segments(file: h5py.File, segments: Segments) -> None:
         _write_table(file, f"segments/{name}", values)
     for axis, projection in zip("zyx", segments.projections, strict=True):
         _write_table(file, f"projections/{axis}", projection)
+    if small := segments.miniature:
+        rows = np.flatnonzero(small.levels.max(axis=2))
+        _write_volume(file, "miniature", small.levels, rows * small.levels.shape[2])
+        file["miniature"].attrs.update(origin_mm=small.origin_mm, spacing_mm=small.spacing_mm)
 
 
 def read_segments(file: h5py.File) -> Segments:
-    stored = file["segments"]
+    stored, small = file["segments"], file.get("miniature")
     nz, ny, nx = file.attrs["shape"].tolist()
     first_run = np.concatenate(([0], np.cumsum(stored["mask/runs"][()])))
     return Segments(
@@ -117,6 +122,7 @@ def read_segments(file: h5py.File) -> Segments:
         **{field: stored[name][()] for field, name in TABLES.items()},
         affine=file.attrs["affine"],
         projections=[file[f"projections/{axis}"][()] for axis in "zyx"],
+        miniature=None if small is None else Miniature(small[()], **small.attrs),
     )
 
 
@@ -125,15 +131,15 @@ def _write_table(file: h5py.File, name: str, values: np.ndarray) -> None:
     file.create_dataset(name, data=values, **packing)
 
 
-def _write_volume(file: h5py.File, name: str, volume: np.ndarray, filled: Regions) -> None:
-    """Write only the chunks that `filled` reaches; the rest read as zero.
+def _write_volume(file: h5py.File, name: str, volume: np.ndarray, filled: np.ndarray) -> None:
+    """Write only the chunks that hold one of the flat indices `filled`; the rest read as zero.
 
     They are compressed here, where other threads can run, and not under HDF5's global lock.
     """
     nz, ny, nx = volume.shape
     chunk = depth, height, _ = min(nz, 8), min(ny, 32), nx
     dataset = file.create_dataset(name, volume.shape, volume.dtype, chunks=chunk, **_GZIP)
-    z, y = np.divmod(filled.start // np.uint32(nx), ny)
+    z, y = np.divmod(filled // np.uint32(nx), ny)
     for corner in np.unique(z // depth * depth * ny + y // height * height).tolist():
         z0, y0 = divmod(corner, ny)
         piece, whole = volume[z0 : z0 + depth, y0 : y0 + height], np.zeros(chunk, volume.dtype)

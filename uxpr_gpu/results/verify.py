@@ -95,6 +95,8 @@ def _of_segments(then: Segments, now: Segments) -> Iterator[str]:
         counts = [np.bincount(segments.channel).tolist() for segments in (then, now)]
         yield f"its channels had {counts[0]} segments and have {counts[1]} now"
     else:
+        if now.miniature and then.miniature != now.miniature:
+            yield "its miniature differs"
         if then.regions != now.regions:
             each = np.arange(len(now))[:, None]
             i = next(i for i in each if then.regions.select(i) != now.regions.select(i))[0]

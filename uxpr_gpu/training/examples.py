@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
+from math import gcd
 from pathlib import Path
 from typing import Literal
 
@@ -26,38 +28,67 @@ from uxpr_gpu.settings import Settings
 from uxpr_gpu.unpack import scan_levels
 
 MAX_DEVICES = 255  # in one bag
+_DIRECTIONS = np.array([d for d in product(range(-2, 3), repeat=3) if gcd(*d) == 1], float)
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
     segments: Segments
-    devices: list[Labelled]
-    shared: NDArray[np.uint32]  # [segment, device]: the voxels that they have in common
-    boxes: NDArray[np.int64]  # of the devices, as in `Regions`
+    things: list[Labelled]  # see `_in_order`
+    shared: NDArray[np.uint32]  # [segment, thing]: the voxels that they have in common
+    outlines: NDArray[np.int64]  # [thing, direction]: the (z, y, x) of its farthest voxel that way
+
+    @property
+    def devices(self) -> list[Labelled]:
+        return [thing for thing in self.things if thing.electrical]
+
+    @property
+    def boxes(self) -> NDArray[np.int64]:
+        """Of the devices, as in `Regions`."""
+        return boxes_of(self.outlines[: len(self.devices)])
+
+
+def _in_order(things: list[Labelled]) -> list[Labelled]:
+    """The devices, and then as many other objects as a byte can number."""
+    return sorted(things, key=lambda thing: not thing.electrical)[:MAX_DEVICES]
 
 
 def make_example(
-    backend: Backend, scan: Scan, labels: np.ndarray, devices: list[Labelled], settings: Settings
+    backend: Backend, scan: Scan, labels: np.ndarray, things: list[Labelled], settings: Settings
 ) -> Example:
-    if len(devices) > MAX_DEVICES:
+    if sum(thing.electrical for thing in things) > MAX_DEVICES:
         raise SetupError(f"{scan.source}: over {MAX_DEVICES} devices are labelled. Check its rows.")
     levels = scan_levels(scan, settings.unpack)
     segments = find_segments(backend, levels, scan.affine, settings, Timings())
-    numbered = number_devices(labels, devices)
+    things = _in_order(things)
+    numbered = numbered_things(labels, things)
     shared = backend.histograms(backend.upload(numbered), segments.regions)
-    return Example(segments, devices, shared[:, 1 : len(devices) + 1], boxes_of(numbered))
+    return Example(segments, things, shared[:, 1 : len(things) + 1], outlines_of(numbered))
 
 
-def number_devices(labels: np.ndarray, devices: list[Labelled]) -> NDArray[np.uint8]:
-    numbered = np.zeros(labels.shape, np.uint8)
-    for number, device in enumerate(devices, 1):
-        numbered[labels == device.value] = number
+def numbered_things(labels: np.ndarray, things: list[Labelled]) -> NDArray[np.uint8]:
+    values = np.array([0, *(thing.value for thing in things)])
+    order, numbered = values.argsort(), np.zeros(labels.shape, np.uint8)
+    for plane, numbers in zip(labels, numbered, strict=True):
+        held = plane[filled := plane != 0]
+        nearest = order[np.searchsorted(values[order], held, "right") - 1]
+        numbers[filled] = nearest * (values[nearest] == held)
     return numbered
 
 
-def boxes_of(numbered: NDArray[np.uint8]) -> NDArray[np.int64]:
-    ends = [[(axis.start, axis.stop) for axis in box] for box in ndimage.find_objects(numbered)]
-    return np.array(ends, np.int64).reshape(-1, 3, 2).transpose(0, 2, 1)
+def outlines_of(numbered: NDArray[np.uint8]) -> NDArray[np.int64]:
+    outlines = []
+    for number, box in enumerate(ndimage.find_objects(numbered), 1):
+        mask = numbered[box] == number
+        z, y = np.nonzero(mask.any(axis=2))
+        ends = mask.argmax(axis=2), mask.shape[2] - 1 - mask[..., ::-1].argmax(axis=2)
+        points = np.hstack([(z, y, x[z, y]) for x in ends]).T + [axis.start for axis in box]
+        outlines.append(points[(_DIRECTIONS @ points.T).argmax(axis=1)])
+    return np.array(outlines, np.int64).reshape(-1, len(_DIRECTIONS), 3)
+
+
+def boxes_of(outlines: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.stack((outlines.min(axis=1), outlines.max(axis=1) + 1), axis=1)
 
 
 def load_examples(
@@ -69,20 +100,21 @@ def load_examples(
 ) -> Iterator[Example]:
     """Yield each bag's example. A few are made at once, so that reading is not waited for."""
     at_once = min(usable_cores(), 4) if backend == "cpu" else 2
+    made_with = settings.unpack, settings.extract, settings.repack.method == "linked"
 
     def load(bag: LabelledBag) -> Example:
-        path = cache / f"{bag_key(bag, reading, (settings.unpack, settings.extract))}.h5"
+        path = cache / f"{bag_key(bag, reading, made_with)}.h5"
         try:
             with open_file(path) as file:
-                shared, boxes = file["shared"][()], file["boxes"][()]
-                return Example(read_segments(file), bag.devices, shared, boxes)
+                shared, outlines = file["shared"][()], file["outlines"][()]
+                return Example(read_segments(file), _in_order(bag.objects), shared, outlines)
         except (OSError, KeyError):
             pass
         worker = make_backend(backend, max(1, usable_cores() // at_once))
-        example = make_example(worker, *bag.read(reading), bag.devices, settings)
+        example = make_example(worker, *bag.read(reading), bag.objects, settings)
         with new_file(path) as file:
             write_segments(file, example.segments)
-            file["shared"], file["boxes"] = example.shared, example.boxes
+            file["shared"], file["outlines"] = example.shared, example.outlines
         return example
 
     with ThreadPoolExecutor(at_once) as threads:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import BINS, REACHES, Probes
-from uxpr_gpu.backends.cpu import paint, probe, spans
+from uxpr_gpu.backends.cpu import paint, probe, shrink, spans
 from uxpr_gpu.backends.cpu.merge import find_flips
 from uxpr_gpu.backends.cpu.runs import Cut, Cutter, Rows, as_rows
 from uxpr_gpu.backends.plan import Plan, distinct_levels
@@ -83,6 +83,11 @@ class CpuBackend:
         sums = [np.zeros(np.delete(volume.shape, axis), np.uint32) for axis in range(3)]
         probe.add_projections(volume, *sums)
         return sums
+
+    def shrink(self, volume: Volume, steps: tuple[int, ...], lowest: int) -> Volume:
+        small = np.zeros(-(-np.array(volume.shape) // steps), np.uint8)
+        shrink.shrink_volume(volume, steps, lowest, small)
+        return small
 
     def rate(self, voters: Sequence[Regions]) -> Volume:
         rating = np.zeros(voters[0].shape, np.uint8)

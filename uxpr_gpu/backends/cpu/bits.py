@@ -56,6 +56,20 @@ def threshold_64(_typing: Any, voxels: Any, at: Any, level: Any) -> Any:
 
 
 @intrinsic
+def add_8(_typing: Any, total: Any, values: Any, at: Any) -> Any:
+    """`total[at : at + 8] += values[at : at + 8]`, in floats. Numba leaves short loops scalar."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(context.get_value_type(total.dtype), 8).as_pointer()
+        pair = (_element(context, builder, signature, (array, args[2])) for array in args[:2])
+        target, source = (builder.bitcast(address, vector) for address in pair)
+        added = builder.fadd(builder.load(target, align=1), builder.load(source, align=1))
+        builder.store(added, target, align=1)
+
+    return types.void(total, total, types.int64), build
+
+
+@intrinsic
 def prefetch(_typing: Any, array: Any, at: Any) -> Any:
     """Start fetching `array[at]` into the cache. It need not exist."""
 

@@ -110,6 +110,13 @@ class CudaBackend:
     def project(self, volume: Volume) -> list[NDArray[np.uint32]]:
         return [volume.sum(axis=axis, dtype=np.uint32).get() for axis in range(3)]
 
+    def shrink(self, volume: Volume, steps: tuple[int, ...], lowest: int) -> NDArray[np.uint8]:
+        small = cupy.empty(tuple(-(-np.array(volume.shape) // steps)), np.uint8)
+        names = "nz", "ny", "nx", "step_z", "step_y", "step_x"
+        sizes = dict(zip(names, (*volume.shape, *steps), strict=True))
+        launch("shrink_volume", small.size, volume=volume, small=small, lowest=lowest, **sizes)
+        return small.get()
+
     def rate(self, voters: Sequence[Regions]) -> Volume:
         rating = cupy.zeros(voters[0].shape, np.uint8)
         for regions in voters:
