@@ -13,7 +13,7 @@ import yaml
 from uxpr_gpu.cli import main as uxpr
 from uxpr_gpu.settings import Unpacking
 
-TRAINING_SEED, TEST_SEED = 0, 1000
+TRAINING_SEED, TEST_SEED = 0, 1001
 #: The test bags, scanned in other ways. The last has voxels of 3/4 x 3/4 x 5/4 the usual size.
 SCANNERS = {
     "test-drift": "--drift 0.03",
@@ -41,7 +41,7 @@ def ingredients() -> Iterator[tuple[str, dict[str, Any]]]:
         "repack": {"method": "votes", "join_parts": False},
     }
     yield "Stricter labels, cumulative levels", config
-    del config["repack"]["method"]
+    config["repack"]["method"] = "learned"
     yield "The learned repack", config
     del config["unpack"]
     yield "15 scales, bright changes only", config
@@ -49,9 +49,11 @@ def ingredients() -> Iterator[tuple[str, dict[str, Any]]]:
     yield "Surroundings and shape", config
     del config["predict"]["features"]
     yield "Parents and children", config
-    del config["repack"]
-    yield "Joining parts", config
-    yield "HIVE-COTE behind the gate: `default`", {}
+    del config["repack"]["join_parts"]
+    yield "Joining near parts", config
+    del config["predict"]
+    yield "HIVE-COTE behind the gate", config
+    yield "The network and links: `default`", {}
 
 
 class Study:
@@ -84,6 +86,7 @@ class Study:
     def evaluate(self, name: str, config: dict[str, Any], *options: object) -> Path:
         if self.args.small:
             config = config | {"predict": config.get("predict", {}) | SMALL}
+            config["repack"] = config.get("repack", {}) | {"network_steps": 5}
         table, output = self.bags("train"), self.folder / name
         output.with_suffix(".yaml").write_text(yaml.safe_dump(config))
         cache = "--cache", self.folder / ".uxpr-cache"

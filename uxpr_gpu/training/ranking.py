@@ -115,10 +115,10 @@ def _calibrate(scores: np.ndarray, true: np.ndarray) -> list[float]:
 def _curve(
     probabilities: np.ndarray, true: np.ndarray, n_devices: int, n_bags: int
 ) -> list[list[float]]:
-    """The thresholds worth having: each lies midway between a true pick and the next false one."""
+    """The thresholds worth having: each lies midway between a false pick and the one before."""
     order = np.lexsort((true, -probabilities))
     ranked, true = np.append(probabilities[order], 0), np.append(true[order], False)
-    ends = np.flatnonzero(true[:-1] & ~true[1:])
+    ends = np.flatnonzero((true.cumsum()[:-1] > 0) & ~true[1:])
     columns = (ranked[ends] + ranked[ends + 1]) / 2, true.cumsum()[ends], (~true).cumsum()[ends]
     return (np.column_stack(columns) / [1, n_devices, n_bags]).tolist()
 
