@@ -9,7 +9,7 @@ import uxpr_gpu
 from tests.toys import ROOT, here, rows_of, uxpr, write_labelled, write_scan
 from uxpr_gpu.results.run import Run
 
-STORED = ROOT / "tests/fixtures/format1"
+STORED = ROOT / "tests/fixtures"
 
 
 def trained(toy_table, tmp_path, text):
@@ -88,6 +88,7 @@ def test_a_threshold_is_applied_and_other_segments_are_refused(run, toy_table, t
         ("segments/histogram", (2, 9), "the histogram of segment 2 differs"),
         ("segments/mask/length", 0, "the mask of segment 0 differs"),
         ("segments/probability/vote", 1, "vote differs on 1 segments, first on segment 1"),
+        ("miniature", (3, 3, 3), "its miniature differs"),
         ("rating", (1, 2, 3), "rating differs in 1 voxels, first at (z, y, x) = (1, 2, 3)"),
     ],
 )
@@ -111,9 +112,24 @@ def test_verify_notices_another_or_a_missing_scan(run, morning, tmp_path, capsys
     assert "and 2 differ" in output
 
 
-def test_a_stored_run_and_model_still_open_and_verify(tmp_path):
-    run = shutil.copytree(STORED / "run", tmp_path / "run")
-    assert here("verify", run, "--inputs", STORED / "scans") == 0
+def test_a_run_without_miniatures_is_rescored_only_by_a_model_that_needs_none(
+    model_path, toy_table, tmp_path, capsys
+):
+    run = shutil.copytree(STORED / "format1/run", tmp_path / "run")
+    assert here("rescore", run, "-m", model_path, "-o", tmp_path / "2") == 2
+    assert "`repack.method: learned`" in capsys.readouterr().err
+    other = trained(toy_table, tmp_path, "repack: {method: learned}")
+    assert uxpr("rescore", run, "-m", other, "-o", tmp_path / "2", "--workers", 1)[0] == 0
+    assert [len(outcome.devices) for outcome in Run.open(tmp_path / "2").outcomes.values()] == [
+        0,
+        2,
+    ]
+
+
+@pytest.mark.parametrize("version", ["format1", "format2"])
+def test_a_stored_run_and_model_still_open_and_verify(tmp_path, version):
+    run = shutil.copytree(STORED / version / "run", tmp_path / "run")
+    assert here("verify", run, "--inputs", STORED / "format1/scans") == 0
     assert [len(outcome.devices) for outcome in Run.open(run).outcomes.values()] == [0, 2]
     assert len(uxpr_gpu.load_model(run / "model.uxpr").table) > 0
     assert here("report", run) == 0

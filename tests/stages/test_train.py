@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import zipfile
 
@@ -66,6 +67,38 @@ def test_a_model_is_extended_without_its_scans(tmp_path, capsys):
     assert (
         train("-o", tmp_path / "c", "--extend", tmp_path / "a", "-c", tmp_path / "other.yaml") == 2
     )
+
+
+def test_extending_trains_the_network_only_as_far_as_new_devices_warrant(
+    model, model_path, tmp_path
+):
+    def change(name, *table):
+        assert train(*table, "-o", tmp_path / f"{name}.uxpr", "--extend", model_path) == 0
+        extended = uxpr_gpu.load_model(tmp_path / f"{name}.uxpr")
+        np.testing.assert_array_equal(extended.table.seen[: len(model.table)], model.table.seen)
+        assert len(uxpr_gpu.screen_scan(toy_bag(50, 2)[0], extended).devices) == 2
+        return abs(extended.assembler.network.weights[1] - model.assembler.network.weights[1]).sum()
+
+    assert change("same") == change("clear", write_labelled(tmp_path / "clear", (30, 33))) == 0
+    assert change("more", write_labelled(tmp_path / "more", range(30, 36))) > 0
+
+
+def test_labels_for_the_devices_alone_are_enough(tmp_path):
+    table = write_labelled(tmp_path, range(9))
+    for seed in range(9):
+        scan, labels = toy_bag(seed, seed % 3)
+        write_nifti(tmp_path / f"labels/{seed}.nii", labels * (labels <= seed % 3), scan.affine)
+    table.write_text(re.sub(r",\d,box,no,", ",,,,", table.read_text()))
+    assert train(table, "-o", tmp_path / "m", "-c", "ci") == 0
+    model = uxpr_gpu.load_model(tmp_path / "m")
+    counts = [len(uxpr_gpu.screen_scan(toy_bag(50, n)[0], model).devices) for n in range(3)]
+    assert counts == [0, 1, 2]
+
+
+def test_a_model_keeps_no_voxels(model, model_path):
+    with zipfile.ZipFile(model_path) as archive:
+        assert not any(b"Miniature" in archive.read(name) for name in archive.namelist())
+    assert {len(column) for column in model.table.columns.values()} == {len(model.table)}
 
 
 def test_five_classes_name_the_device_by_the_papers_method(toy_table, tmp_path):

@@ -1,0 +1,81 @@
+"""Parts and their groups, with links that are given by hand."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.stages.test_assembly import segments_of
+from uxpr_gpu.assembly import parts as parts_module
+from uxpr_gpu.assembly.groups import Groups
+from uxpr_gpu.assembly.parts import Parts, _least_common_holder, select_parts
+from uxpr_gpu.layout import LAYOUT, lay_out
+from uxpr_gpu.network.network import ODDS, REACHES, as_output
+
+
+@given(seed=st.integers(0, 10**6))
+def test_the_least_common_holder_is_the_first_shared_ancestor(seed):
+    rng, layout = np.random.default_rng(seed), np.zeros(25, LAYOUT)
+    layout["channel"] = np.sort(rng.integers(0, 6, 25))
+    for row in layout:
+        row["parent"] = rng.choice([-1, *np.flatnonzero(layout["channel"] > row["channel"])])
+
+    def line(i):
+        return [i, *line(layout["parent"][i])] if i >= 0 else []
+
+    rows = np.flatnonzero(rng.random(25) < 0.5)
+    expected = [next((i for i in line(a) if i in line(b)), -1) for a in rows for b in rows]
+    assert _least_common_holder(layout, rows).ravel().tolist() == expected
+
+
+@pytest.fixture(scope="module")
+def stack():
+    """Three cells in one lump: the first two are of one device, and the third of another."""
+    levels = np.zeros((30, 30, 60), np.uint8)
+    levels[5:15, 5:25, 5:45] = 70
+    levels[7:13, 8:14, 8:14] = levels[7:13, 8:14, 18:25] = levels[7:13, 8:14, 28:36] = 250
+    return lay_out(segments_of(levels))
+
+
+def groups_of(layout, objects, reach_mm=0.0, join_parts=True):
+    seen = np.zeros((4, 7))
+    seen[:, ODDS], seen[:, REACHES] = 5, as_output(np.array(reach_mm))
+    parts = Parts(layout, np.arange(4), np.full(4, 0.9), seen)
+    same = np.equal.outer(objects, objects) & (np.array(objects) > 0)
+    return Groups(parts, np.where(same, 0.95, 0.01), join_parts)
+
+
+def listed(groups, rows=slice(None)):
+    return [np.flatnonzero(mask).tolist() for mask in groups.members[rows]]
+
+
+def test_links_and_not_distance_join_parts(stack):
+    groups = groups_of(stack, [1, 1, 2, 0])
+    assert sorted(listed(groups)) == [[0], [0, 1], [1], [2], [3]]
+    assert np.isfinite(groups.features).all()
+    scores = np.array([0.9 if members == [0, 1] else 0.6 for members in listed(groups)])
+    assert listed(groups, [i for i, _ in groups.choose(scores)]) == [[0, 1], [2]]
+    assert [0, 1] not in listed(groups_of(stack, [1, 1, 2, 0], join_parts=False))
+
+
+def test_what_is_linked_to_a_choice_is_no_second_device(stack):
+    groups = groups_of(stack, [1, 1, 2, 0])
+    scores = np.array([{(0,): 0.9, (1,): 0.8, (2,): 0.7}.get(tuple(m), 0) for m in listed(groups)])
+    assert listed(groups, [i for i, _ in groups.choose(scores)]) == [[0], [2]]
+
+
+def test_a_box_grows_only_if_the_network_sees_a_far_larger_device(stack):
+    small, large = (groups_of(stack, [1, 1, 2, 0], reach_mm) for reach_mm in (0.0, 60.0))
+    np.testing.assert_array_equal(small.boxes, small.tight)
+    assert (large.boxes[:, 0] < large.tight[:, 0]).all()
+    assert (large.boxes[:, 1] > large.tight[:, 1]).all()
+
+
+def test_a_crowded_bag_keeps_a_part_of_every_suspect_thing(monkeypatch):
+    levels = np.zeros((30, 30, 100), np.uint8)
+    levels[5:15, 5:25, 5:45] = 70
+    levels[7:13, 8:20, 8:20] = levels[7:13, 8:20, 25:40] = levels[7:12, 8:13, 85:90] = 250
+    layout = lay_out(segments_of(levels))
+    monkeypatch.setattr(parts_module, "_MOST_PARTS", 2)
+    rows = select_parts(layout, np.full(4, 0.9), np.zeros((4, 7)))
+    assert (layout["volume"][rows] / 8).round().tolist() == [125, 8000]
