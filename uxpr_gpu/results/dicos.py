@@ -98,7 +98,7 @@ def _threat(result: h5py.File, device: Device, scan: Dataset, moment: str) -> Da
         ThreatROIExtents=(high - low)[::-1].astype(float).tolist(),
         ThreatROIBitmap=np.packbits(mask, bitorder="little").tobytes(),
     )
-    density = _density(result, device)
+    density = _density(result, low + np.argwhere(mask))
     weighed = {"Density": density, "Mass": density * device.volume_mm3 / 1000}
     return _dataset(
         PotentialThreatObjectID=device.number,
@@ -120,9 +120,11 @@ def _threat(result: h5py.File, device: Device, scan: Dataset, moment: str) -> Da
     )
 
 
-def _density(result: h5py.File, device: Device) -> float:
-    """Grams a millilitre, estimated from the mean CT number of the segment that fits it best."""
-    fits = overlap(np.array([device.box_voxels]), result["segments/box"][()])
+def _density(result: h5py.File, voxels: np.ndarray) -> float:
+    """Grams a millilitre, from the mean CT number of the segment that fits a mask best."""
+    fits = overlap(
+        np.array([[voxels.min(axis=0), voxels.max(axis=0) + 1]]), result["segments/box"][()]
+    )
     level = np.average(np.arange(256) + 0.5, weights=result["segments/histogram"][fits.argmax()])
     unpack = json.loads(result.attrs["config"])["unpack"]
     return max(0.0, 1 + float(level * unpack["level_hu"] - unpack["offset_hu"]) / 1000)
