@@ -61,7 +61,7 @@ def test_packed_copies_and_unseen_classes_stay_on_their_side(toy_table, tmp_path
     design = Design(Collection(toy_table, load_config("paper"), "cpu", tmp_path), None, 3, 6)
     for split in design.splits("packed"):
         own = {bag.name: rows for bag, rows, _ in design.bags.objects(split.settings.labels)}
-        for bag, copies in split.train + split.test:
+        for bag, copies, _ in split.train + split.test:
             assert set(copies.target) <= set(own[bag.name].target)
         assert not {bag.name for bag, *_ in split.train} & {bag.name for bag, *_ in split.test}
     for split in design.splits("unseen-objects"):
