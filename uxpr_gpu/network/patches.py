@@ -20,6 +20,7 @@ CELLS, CHANNELS = (8, 8, 12), 16
 _FINEST_MM, _REACH_MM = 2.2, (28, 54, 90)
 #: The first window ends, and the second begins, at this level: just above most plastics.
 _DENSE = 80
+HINT_SCALE = 4
 
 
 def _sample_positions() -> NDArray[np.float32]:
@@ -47,7 +48,7 @@ class Views(NamedTuple):
     def of(cls, layout: Layout) -> Self:
         radii, axes = frames(layout["spread"])
         hints = np.column_stack((np.log(radii) - 1.5, layout["level"] / 64 - 2))
-        return cls(layout["centre"], axes, np.ones((len(layout), 2)), 4 * hints)
+        return cls(layout["centre"], axes, np.ones((len(layout), 2)), HINT_SCALE * hints)
 
     def rows(self, which: np.ndarray | slice) -> Self:
         return type(self)(*(column[which] for column in self))
