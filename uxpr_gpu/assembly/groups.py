@@ -12,7 +12,7 @@ from uxpr_gpu.boxes import overlap, shared_volumes, volumes
 #: A group is formed at each of these strengths of link, and from parts that are at least each of
 #: these times as likely as its core, so that some group leaves out what is glued on.
 _LINKS, _LIKELINESS = (0.15, 0.3, 0.5, 0.7), (0, 0.3, 0.6)
-#: A box is grown until it fills this share of the one that the network guesses.
+#: A group's rough box is grown until it fills this share of the one that the network guesses.
 _OF_THE_GUESS = 0.38
 _LEAST_SCORE = 0.02
 
@@ -22,8 +22,7 @@ class Groups:
 
     def __init__(self, parts: Parts, links: np.ndarray, join_parts: bool) -> None:
         self.parts, self.links = parts, links
-        self._sized = parts.volume / (parts.volume + 3000)  # A speck proves little.
-        self._weight = parts.electrical**2 * self._sized
+        self._weight = parts.electrical**2 * parts.sized
         self._firm = self._weight * links.diagonal() + 1e-12
 
         masks = np.array([*self._singles(), *(self._joined() if join_parts else ())])
@@ -32,11 +31,11 @@ class Groups:
         self.members = masks[masks.any(axis=1)]  # None holds another.
         self.inside = _reached(self.members, parts.holds)
         self.around = _reached(self.members, parts.holds.T) & ~self.inside
-        self.core = _shares(self.inside * self._firm)
+        self.core = shares(self.inside * self._firm)
         self.linked = self.core @ links  # how likely each part is of the group's object
-        self._near = _shares(self.linked * self._sized)
-        self.tight = _boxes_around(self.members, parts.boxes)
-        guess = np.tensordot(_shares(self.core * parts.volume**0.5), parts.guesses, 1)
+        self._near = shares(self.linked * parts.sized)
+        self.tight = boxes_around(self.members, parts.boxes)
+        guess = np.tensordot(shares(self.core * parts.volume**0.5), parts.guesses, 1)
         self.boxes = _grown(self.tight, guess)
 
     def _singles(self) -> NDArray[np.bool_]:
@@ -52,7 +51,7 @@ class Groups:
             seed = left.argmax()
             for least in _LINKS:
                 near = (self.links[seed] > least) | (np.arange(len(left)) == seed)
-                core = _shares(self._firm * near)
+                core = shares(self._firm * near)
                 linked = core @ self.links > least
                 yield from (linked & (electrical > k * core @ electrical) for k in _LIKELINESS)
             left *= np.sqrt(1 - self.links[seed])
@@ -73,16 +72,16 @@ class Groups:
         best = -np.sort(np.pad(-each, ((0, 0), (0, 8))), axis=1)[:, :8]
         return [
             *(best.cumsum(axis=1)[:, [0, 2, 7]], self.inside @ self._weight),
-            _shares(self.inside * self._sized * parts.electrical) @ odds,
+            shares(self.inside * parts.sized * parts.electrical) @ odds,
             self._near @ odds[:, 1:],
-            _shares(self.members * parts.volume) @ parts.electrical,
+            shares(self.members * parts.volume) @ parts.electrical,
         ]
 
     def _cohesion(self) -> list[np.ndarray]:
         """Whether its parts belong together, and whether it leaves any out."""
         parts, linked, mass = self.parts, self.linked, self.inside @ self._weight + 1e-12
-        by_weight = _shares(self.inside * self._weight)
-        by_volume = _shares(self.members * parts.volume)
+        by_weight = shares(self.inside * self._weight)
+        by_volume = shares(self.members * parts.volume)
         others = (~self.inside & ~self.around) * self._weight
         boxed = shared_volumes(self.tight, parts.boxes) / volumes(parts.boxes)
         left_out = linked * others
@@ -102,40 +101,40 @@ class Groups:
         volume, sides = self.members @ parts.volume, np.sort(self.tight[:, 1] - self.tight[:, 0])
         yield from (volume, volume / size, sides, self.members.sum(axis=1))
         close = self.links > 0.4 * self.links.max(axis=1, keepdims=True)
-        of_links = _boxes_around(close | np.eye(len(parts), dtype=bool), parts.boxes)
+        of_links = boxes_around(close | np.eye(len(parts), dtype=bool), parts.boxes)
         for expected in (parts.guesses, of_links):
             fit = overlap(self.tight, expected)
             yield (fit * self.core).sum(axis=1)
             yield (fit * self.inside * parts.electrical).max(axis=1)
             yield np.log(size) - self.core @ np.log(volumes(expected))
 
-    def choose(self, scores: np.ndarray) -> list[tuple[int, float]]:
-        """Take the best first. It rules out all that hold it, lie in it or share a part with it,
-        and lowers the scores of those that are linked to it or lie in its box.
+    def choose(self, scores: np.ndarray) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Return the groups that are taken, best first, and their scores by then.
 
+        Each rules out all that hold it, lie in it or share a part with it, and lowers those that
+        are linked to it or lie in its box.
         The ranker has seen too few look-alikes to weigh the network's doubts, so those count again.
         """
-        left, chosen = (
-            scores * expit(self._near @ self.parts.odds[:, 1] + 1),
-            list[tuple[int, float]](),
-        )
+        left = scores * expit(self._near @ self.parts.odds[:, 1] + 1)
+        chosen = dict[int, float]()
         while not chosen or left.max() >= _LEAST_SCORE:
-            chosen.append((i := int(left.argmax()), float(left[i])))
+            i = int(left.argmax())
+            chosen[i] = left[i]
             boxed = shared_volumes(self.tight, self.boxes[i : i + 1])[:, 0] / volumes(self.tight)
             left *= (1 - self.core @ self.linked[i]) ** 2 * (1 - boxed**2 / 2)
             left[(self.members & (self.inside[i] | self.around[i])).any(axis=1)] = 0
-        return chosen
+        return np.array([*chosen]), np.array([*chosen.values()])
 
 
 def _reached(masks: NDArray[np.bool_], relation: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return masks.astype(np.float32) @ relation.astype(np.float32) > 0
 
 
-def _shares(weights: np.ndarray) -> np.ndarray:
+def shares(weights: np.ndarray) -> np.ndarray:
     return weights / (weights.sum(axis=-1, keepdims=True) + 1e-300)
 
 
-def _boxes_around(masks: NDArray[np.bool_], boxes: np.ndarray) -> np.ndarray:
+def boxes_around(masks: NDArray[np.bool_], boxes: np.ndarray) -> np.ndarray:
     group, part = np.nonzero(masks)
     opens = np.flatnonzero(np.diff(group, prepend=-1))
     ends = np.minimum.reduceat(boxes[part, 0], opens), np.maximum.reduceat(boxes[part, 1], opens)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from uxpr_gpu.assembly.assembler import OTHER, Assembler, Pick, calibrated
+from uxpr_gpu.assembly.faces import Faces
 from uxpr_gpu.assembly.groups import Groups
 from uxpr_gpu.assembly.parts import Parts, select_parts, worth_a_look
 from uxpr_gpu.extract import Segments
@@ -21,10 +22,11 @@ if TYPE_CHECKING:
 class Linked(Assembler):
     """`classes` has what to call each of the network's classes, and "" for those of no device."""
 
-    FITTED = ("network", "linker", "ranker")
+    FITTED = ("network", "linker", "ranker", "framer")
 
     network: Network
     linker: "Member"  # of two parts: whether they lie within one object
+    framer: "Member"  # see `Faces`
 
     def assemble(
         self, segments: Segments, layout: Layout, electrical: np.ndarray, settings: Settings
@@ -32,15 +34,17 @@ class Linked(Assembler):
         assert segments.miniature
         sight = self.network.look(segments.miniature, layout, worth_a_look(layout, electrical))
         groups = propose_groups(layout, electrical, sight.seen, self.linker, self.join_parts)
-        rows = groups.parts.rows
+        chosen, scores = groups.choose(self.ranker.probabilities(groups.features)[:, 1])
+        rows, boxes = groups.parts.rows, Faces(groups, chosen).placed(self.framer)
+        probabilities = calibrated(scores, self.calibration)
         return [
             Pick(
                 rows[groups.members[i]],
-                groups.boxes[i],
+                box,
                 self._name(groups.core[i] @ sight.classes[rows, 1:]),
-                float(calibrated(np.array(score), self.calibration)),
+                float(probability),
             )
-            for i, score in groups.choose(self.ranker.probabilities(groups.features)[:, 1])
+            for i, box, probability in zip(chosen, boxes, probabilities, strict=True)
         ]
 
     def _name(self, probabilities: np.ndarray) -> str:

@@ -57,6 +57,7 @@ class Parts:
         self.odds = np.column_stack((odds_of(vote[rows]), seen[rows, ODDS]))
         self.electrical = expit(self.odds.mean(axis=1))
         self.volume, self.boxes = self.layout["volume"], self.layout["box"]
+        self.sized = self.volume / (self.volume + 3000)  # A speck proves little.
 
         radii, axes = frames(layout["spread"])
         sketches = layout["volume"], layout["level"], layout["volume"] / radii.prod(axis=1), radii

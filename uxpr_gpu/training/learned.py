@@ -38,11 +38,9 @@ def fit_learned(
     their_folds = np.array([folds[r[0]] for r in rows])[candidates.bag]
     ranker, held_out = ranking.scorer("Fitting devices", candidates, their_folds, how)
     scores = [held_out[candidates.bag == number] for number in range(len(found))]
-    picks = [
-        [(i, own[i]) for i in choose(table.layout[r], proposed, own)]
-        for r, proposed, own in zip(rows, found, scores, strict=True)
-    ]
-    operating = ranking.operating(picks, overlaps, bags)
+    chosen = map(choose, (table.layout[r] for r in rows), found, scores)
+    picks = [(own[i], o[i]) for own, o, i in zip(scores, overlaps, chosen, strict=True)]
+    operating = ranking.operating(picks, bags)
 
     reported = reported_names(bags)
     names = [

@@ -8,6 +8,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from uxpr_gpu.assembly.faces import Faces
+from uxpr_gpu.assembly.groups import Groups
 from uxpr_gpu.assembly.linked import Linked, propose_groups
 from uxpr_gpu.assembly.parts import Parts, select_parts
 from uxpr_gpu.boxes import overlap
@@ -86,26 +88,47 @@ def fit_linked(
     how = Boosting(max(1, 2 * rounds // 3), 6, min(1, 30 / rounds), 0.3, 0.5, 48)
     linkers = ranking.boosters("Fitting links", pairs, folds[pairs.bag], how, folds)
 
-    found, overlaps, tables, decoys = [], [], [], Decoys(each, predict.seed)
+    found, tables, faces, decoys = [], [], [], Decoys(each, predict.seed)
     turns = zip(each, folds.tolist(), strict=True)
     for (bag, rows, vote), fold in tracked(turns, "Grouping", "bag", len(each), ranking.show):
         group = partial(propose_groups, rows.layout, linker=linkers[fold], join_parts=join_parts)
         found.append(groups := group(vote, rows.seen))
-        overlaps.append(overlap(groups.boxes, bag.device_boxes))
         own = [candidate_table(groups, bag.device_boxes, _GOOD_FIT)]
+        faces.append(_faces(groups, bag, rows))
         for *opinions, boxes in decoys.versions(bag, rows, vote):
-            version = candidate_table(group(*opinions), boxes, _GOOD_FIT)
+            version = candidate_table(groups := group(*opinions), boxes, _GOOD_FIT)
+            faces.append(_faces(groups, bag, rows))
             own.append(replace(version, weight=WEIGHT * version.weight))
         tables.append(Table.join(own))
 
-    candidates, folds = Table.join(tables), deal(has_device, predict.folds, predict.seed)
+    candidates, dealt = Table.join(tables), deal(has_device, predict.folds, predict.seed)
     how = Boosting(max(1, 4 * rounds // 3), 5, min(1, 15 / rounds), 0.15, 0.7, 48)
-    ranker, scores = ranking.scorer("Fitting devices", candidates, folds[candidates.bag], how)
-    picks = [g.choose(scores[candidates.bag == i][: len(g.boxes)]) for i, g in enumerate(found)]
+    ranker, scores = ranking.scorer("Fitting devices", candidates, dealt[candidates.bag], how)
+
+    # Only a group that could be picked needs a box.
+    sides = Table.join(faces)
+    weight = sides.weight * (candidates.weight * scores * (scores > 0.1)).repeat(6)
+    sides = replace(sides, bag=candidates.bag.repeat(6), weight=weight)[weight > 0]
+    how = Boosting(max(1, 2 * rounds // 3), 5, min(1, 24 / rounds), 0.4, 0.5, 48)
+    framers, picks = ranking.boosters("Fitting boxes", sides, folds[sides.bag], how, folds), []
+    for i, (groups, (bag, *_)) in enumerate(zip(found, each, strict=True)):
+        chosen, left = groups.choose(scores[candidates.bag == i][: len(groups.boxes)])
+        boxes = Faces(groups, chosen).placed(framers[folds[i]])
+        picks.append((left, overlap(boxes, bag.device_boxes)))
     reported = reported_names(bags)
     classes = [reported.get(name, "") for name in network.classes]
-    operating = ranking.operating(picks, overlaps, bags)
-    return Linked(ranker, classes, join_parts, *operating, network, linkers[-1])
+    operating = ranking.operating(picks, bags)
+    return Linked(ranker, classes, join_parts, *operating, network, linkers[-1], framers[-1])
+
+
+def _faces(groups: Groups, bag: TrainingBag, rows: Table) -> Table:
+    """A group should have the box of the object that its core lies in. If none, it weighs 0."""
+    boxes = np.array([np.zeros((2, 3)), *bag.boxes, *bag.other_boxes])
+    owner, owned = rows.owner[groups.parts.rows], rows.owned[groups.parts.rows]
+    claims = groups.core * owned @ np.eye(len(boxes))[owner]
+    faces, clear = Faces(groups, np.arange(len(claims))), claims.max(axis=1).repeat(6) > 0.4
+    target = faces.targets(boxes[claims.argmax(axis=1)])
+    return Table(faces.features, target, np.zeros(len(target), int), clear)
 
 
 def _pairs(bag: TrainingBag, rows: Table, vote: np.ndarray, rng: np.random.Generator) -> Table:

@@ -58,15 +58,12 @@ class Ranking:
         return boosters[-1], scores
 
     def operating(
-        self,
-        picks: list[list[tuple[int, float]]],
-        overlaps: list[np.ndarray],
-        bags: Sequence[TrainingBag],
+        self, picks: list[tuple[np.ndarray, np.ndarray]], bags: Sequence[TrainingBag]
     ) -> tuple[list[float], float, list[list[float]]]:
-        """From held-out picks and their scores, an `Assembler`'s last three fields."""
-        scores = np.array([score for own in picks for _, score in own])
-        chosen = (o[[i for i, _ in own]] for own, o in zip(picks, overlaps, strict=True))
-        true = np.concatenate([_hits(overlapping) for overlapping in chosen])
+        """An `Assembler`'s last three fields, from each held-out bag's picks: their scores, and
+        how they overlap its devices."""
+        scores = np.concatenate([own for own, _ in picks])
+        true = np.concatenate([_hits(overlaps) for _, overlaps in picks])
         calibration, n_devices = _calibrate(scores, true), sum(len(bag.classes) for bag in bags)
         curve = _curve(calibrated(scores, calibration), true, n_devices, len(bags))
         if not curve:
