@@ -85,6 +85,15 @@ class Regions:
         first_run = np.concatenate(([0], np.cumsum(counts)))
         return Regions(self.shape, self.start[runs], self.length[runs], first_run)
 
+    def cropped(self, box: np.ndarray) -> "Regions":
+        """What lies in a box. Regions with nothing there are left out."""
+        (z, y, x), (low, high) = self._corners(), box
+        first = np.maximum(x, low[2], dtype=np.int64)
+        length = np.minimum(x + self.length, high[2], dtype=np.int64) - first
+        kept = (length > 0) & (low[0] <= z) & (z < high[0]) & (low[1] <= y) & (y < high[1])
+        runs = (self.start - x + first)[kept].astype(np.uint32), length[kept].astype(np.uint32)
+        return Regions.group(self.shape, *runs, self.owner[kept])
+
     def stretch(self, first: int, end: int) -> "Regions":
         """Some consecutive regions, without a copy of their runs."""
         runs, first_run = slice(*self.first_run[[first, end]]), self.first_run[first : end + 1]

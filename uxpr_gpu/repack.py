@@ -69,19 +69,22 @@ def repack(
 def _assemble(
     segments: Segments, electrical: np.ndarray, settings: Settings, assembler: Assembler
 ) -> Findings:
-    """Devices are rated likely, and all other electrical segments unlikely."""
+    """A device's parts are rated likely within its box, and other electrical matter unlikely."""
     layout, regions = lay_out(segments), segments.regions
     picks = assembler.assemble(segments, layout, electrical, settings) if len(layout) else []
     kept = [pick for pick in picks if pick.probability >= assembler.threshold]
-    devices = []
+    devices, masks = [], []
     for number, (members, box_mm, kind, probability) in enumerate(kept, 1):
         box = np.rint(box_mm / spacing_of(segments.affine)).astype(int).clip(0, regions.shape)
-        voxels = regions.voxels[members].sum()
-        devices.append(_device(number, kind, probability, box, voxels, segments))
+        whole = regions.select(members)
+        if not len(mask := whole.cropped(box)):  # The box lies between its parts.
+            mask, box = whole, np.array([whole.boxes[:, 0].min(0), whole.boxes[:, 1].max(0)])
+        devices.append(_device(number, kind, probability, box, mask.voxels.sum(), segments))
+        masks.append(mask)
     parts = np.array([part for pick in kept for part in pick.members], int)
-    numbers = np.repeat(np.arange(len(kept)) + 1, [len(pick.members) for pick in kept])
+    numbers = np.repeat(np.arange(len(kept)) + 1, [len(mask) for mask in masks])
     voted = regions.select(np.union1d(parts, outermost(layout, electrical > SUSPECT)))
-    likely = regions.select(parts)
+    likely = Regions.join(masks) if masks else regions.select(parts)
     return Findings(devices, picks[0].probability if picks else 0.0, voted, likely, numbers)
 
 

@@ -1,12 +1,14 @@
 """The learned repack, piece by piece, on shapes that can be checked by eye."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import uxpr_gpu
 from tests.toys import toy_bag
+from uxpr_gpu.assembly.assembler import Pick
 from uxpr_gpu.assembly.candidates import propose
 from uxpr_gpu.assembly.learned import choose
 from uxpr_gpu.backends.choose import make_backend
@@ -15,6 +17,7 @@ from uxpr_gpu.features import describe
 from uxpr_gpu.layout import gathered, lay_out, outermost, radii
 from uxpr_gpu.objects import Labelled
 from uxpr_gpu.pipeline import Timings, find_segments
+from uxpr_gpu.repack import repack
 from uxpr_gpu.scans.geometry import upright_affine
 from uxpr_gpu.settings import Labelling, Repacking
 from uxpr_gpu.simulate import simulate_bag
@@ -55,6 +58,24 @@ def test_near_parts_are_joined_and_a_choice_rules_out_its_kin(nest):
     assert choose(nest, found, np.array([0.5, 0.5, 0.6, 0.7, 0.9])) == [4, 2]
     assert choose(nest, found, np.array([0.9, 0.5, 0.6, 0.7, 0.8])) == [0, 2, 1]
     assert choose(nest, found, np.array([0.5, 0.5, 0.6, 0.9, 0.8])) == [3, 2]
+
+
+def test_a_mask_is_cut_to_its_box_and_is_never_empty():
+    levels = np.zeros((30, 30, 100), np.uint8)
+    levels[5:15, 5:15, 5:45] = levels[5:15, 5:15, 80:90] = 250
+    segments = segments_of(levels)
+
+    def device(x_mm):
+        pick = Pick(np.arange(2), np.array([[0, 0, x_mm[0]], [60, 60, x_mm[1]]]), "phone", 0.9)
+        assembler = SimpleNamespace(threshold=0.5, assemble=lambda *_: [pick])
+        found = repack(cpu, segments, np.zeros((2, 2)), SETTINGS, assembler)
+        assert (found.rating > 0).sum() == 5000
+        (reported,) = found.devices
+        assert reported.volume_mm3 == pytest.approx(8 * found.device_labels.sum())
+        return np.array(reported.box_voxels)[:, 2].tolist(), found.device_labels.sum()
+
+    assert device((-20, 50)) == ([0, 25], 2000)
+    assert device((100, 140)) == ([5, 90], 5000)
 
 
 def test_a_segment_is_within_a_device_only_if_most_of_it_is():

@@ -7,10 +7,14 @@ from hypothesis import strategies as st
 
 from tests.stages.test_assembly import segments_of
 from uxpr_gpu.assembly import parts as parts_module
+from uxpr_gpu.assembly.faces import Faces
 from uxpr_gpu.assembly.groups import Groups
 from uxpr_gpu.assembly.parts import Parts, _least_common_holder, select_parts
+from uxpr_gpu.classifiers.boosting import Boosted
+from uxpr_gpu.classifiers.members import Member
 from uxpr_gpu.layout import LAYOUT, lay_out
 from uxpr_gpu.network.network import ODDS, REACHES, as_output
+from uxpr_gpu.settings import Boosting
 
 
 @given(seed=st.integers(0, 10**6))
@@ -54,14 +58,14 @@ def test_links_and_not_distance_join_parts(stack):
     assert sorted(listed(groups)) == [[0], [0, 1], [1], [2], [3]]
     assert np.isfinite(groups.features).all()
     scores = np.array([0.9 if members == [0, 1] else 0.6 for members in listed(groups)])
-    assert listed(groups, [i for i, _ in groups.choose(scores)]) == [[0, 1], [2]]
+    assert listed(groups, groups.choose(scores)[0]) == [[0, 1], [2]]
     assert [0, 1] not in listed(groups_of(stack, [1, 1, 2, 0], join_parts=False))
 
 
 def test_what_is_linked_to_a_choice_is_no_second_device(stack):
     groups = groups_of(stack, [1, 1, 2, 0])
     scores = np.array([{(0,): 0.9, (1,): 0.8, (2,): 0.7}.get(tuple(m), 0) for m in listed(groups)])
-    assert listed(groups, [i for i, _ in groups.choose(scores)]) == [[0], [2]]
+    assert listed(groups, groups.choose(scores)[0]) == [[0], [2]]
 
 
 def test_a_box_grows_only_if_the_network_sees_a_far_larger_device(stack):
@@ -69,6 +73,33 @@ def test_a_box_grows_only_if_the_network_sees_a_far_larger_device(stack):
     np.testing.assert_array_equal(small.boxes, small.tight)
     assert (large.boxes[:, 0] < large.tight[:, 0]).all()
     assert (large.boxes[:, 1] > large.tight[:, 1]).all()
+
+
+def faces_of(layout, reach_mm):
+    groups = groups_of(layout, [1, 1, 2, 0], reach_mm)
+    return groups, Faces(groups, np.arange(len(groups.tight)))
+
+
+@pytest.mark.parametrize("margin_mm", [-3, 12])
+def test_a_framer_learns_how_far_devices_reach_beyond_their_segments(stack, margin_mm):
+    margin = np.array([[-margin_mm], [margin_mm]])
+    taught = [faces_of(stack, reach_mm) for reach_mm in (0.0, 10.0, 20.0, 30.0) * 20]
+    features = np.concatenate([faces.features for _, faces in taught])
+    targets = np.concatenate([faces.targets(groups.tight + margin) for groups, faces in taught])
+    boosted = Boosted.fit(features, targets, Boosting(100, 5, 0.3), 0, False)
+    groups, faces = faces_of(stack, 20.0)
+    placed = faces.placed(Member(boosted, np.arange(2), np.ones(2)))
+    np.testing.assert_allclose(placed, groups.tight + margin, atol=0.5)
+    untaught = faces.placed(Member(None, np.zeros(1, int), np.ones(2)))
+    assert (untaught[:, 1] - untaught[:, 0] >= 10).all()
+
+
+def test_a_face_looks_the_same_wherever_the_bag_lies_and_in_a_mirror(stack):
+    moved = stack.copy()
+    moved["centre"], moved["box"] = 500 - stack["centre"], 500 - stack["box"][:, ::-1]
+    (groups, faces), (_, mirrored) = faces_of(stack, 20.0), faces_of(moved, 20.0)
+    one, other = (f.features.reshape(len(groups.tight), 2, 3, -1) for f in (faces, mirrored))
+    np.testing.assert_allclose(one, other[:, ::-1], atol=1e-4)
 
 
 def test_a_crowded_bag_keeps_a_part_of_every_suspect_thing(monkeypatch):

@@ -15,6 +15,7 @@ from uxpr_gpu.scans import Scan
 from uxpr_gpu.training.examples import make_example
 from uxpr_gpu.training.fit import lesson
 from uxpr_gpu.training.network import fit_network
+from uxpr_gpu.training.novelty import Novelty
 
 SETTINGS = load_config("default").settings
 
@@ -34,7 +35,7 @@ def test_patches_are_scipys_interpolation():
     small = Miniature(levels, np.array([-3.0, 8, 5]), np.array([2.5, 2, 1.5]))
     centre, axes = np.array([[30.0, 50, 40]]), Rotation.random(1, rng).as_matrix()
     (patch,) = patches.cut_patches([small], patches.Views(centre, axes, np.ones((1, 2)), None))
-    voxels = (centre + (axes[0] @ patches._POSITIONS).T - small.origin_mm) / small.spacing_mm
+    voxels = (centre + (axes[0] @ patches.POSITIONS).T - small.origin_mm) / small.spacing_mm
     sampled = ndimage.map_coordinates(levels, voxels.T, float, order=1)
     expected = np.column_stack((sampled.clip(max=80) / 40, (sampled - 80).clip(0) / 87.5)) - 0.5
     assert 0.1 < (sampled == 0).mean() < 0.9
@@ -77,6 +78,28 @@ def test_single_precision_is_exact_so_every_machine_agrees(case):
     np.testing.assert_allclose(single, layers.forward(weights, cells, hints, []), atol=0.2)
 
 
+def test_only_devices_are_spliced_and_each_keeps_its_middle():
+    rng, electrical = np.random.default_rng(0), np.arange(200) % 2 == 0
+    numbered = np.float32(np.arange(200)[:, None, None] * np.ones((768, patches.CHANNELS)))
+    novelty = Novelty(electrical, rng)
+    changed = (novelty.splice(numbered) != numbered).reshape(200, -1, 2).any(axis=2)
+    assert changed.any(axis=1).sum() > 10
+    assert not changed[~electrical].any()
+    assert (changed.mean(axis=1) <= 0.5).all()
+
+
+def test_a_reshaped_views_hints_follow_its_new_size():
+    rng, n = np.random.default_rng(0), 2000
+    plain = np.zeros((n, 3)), np.tile(np.eye(3), (n, 1, 1)), np.ones((n, 2)), np.zeros((n, 4))
+    novelty = Novelty(np.ones(n, bool), rng)
+    views = novelty.reshape(patches.Views(*plain))
+    for old, new in zip(plain, views.rows(~novelty.reshaped), strict=True):
+        np.testing.assert_array_equal(new, old[~novelty.reshaped])
+    # Longer steps between samples make a thing look smaller.
+    size, hint = -np.log(views.axes[:, 1, 1]), views.hints[:, 1] / patches.HINT_SCALE
+    assert np.polyfit(size, hint, 1)[0] == pytest.approx(1, abs=0.1)
+
+
 def slabs(seed):
     """Two light slabs, turned at random, with equal cores: one as a stripe and one as two."""
     rng, hu = np.random.default_rng(seed), np.full((60, 60, 120), -1000, np.int16)
@@ -95,7 +118,7 @@ def slabs(seed):
 
 
 def test_it_learns_a_pattern_and_a_reach_in_any_pose():
-    network = fit_network([(bag.scene, bag.rows) for bag in map(slabs, range(3))], 80, 0)
+    network = fit_network([(bag.scene, bag.rows) for bag in map(slabs, range(3))], 300, 0)
     for _, rows, scene in map(slabs, (10, 11)):
         large = rows.layout["volume"] > 1500
         seen, classes = (x[large] for x in network.look(scene.miniature, rows.layout, large))

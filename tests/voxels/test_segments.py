@@ -113,6 +113,17 @@ def test_segments_and_histograms_equal_scipy_and_bincount(backend, volume, level
     assert regions.voxels.tolist() == [row.sum() for row in expected]
 
 
+@given(shape=SHAPES_3D, seed=st.integers(0, 10**6))
+def test_cropping_equals_slicing_the_painted_regions(shape, seed):
+    rng, cpu = np.random.default_rng(seed), make_backend("cpu")
+    regions = cpu.label(rng.integers(0, 2, shape, np.uint8), 1)
+    box = np.sort(rng.integers(0, np.add(shape, 1), (2, 3)), axis=0)
+    expected, inside = np.zeros(shape, int), tuple(map(slice, *box))
+    expected[inside] = regions.paint(1 + np.arange(len(regions)), int)[inside]
+    cropped, left = regions.cropped(box), np.unique(expected[expected > 0])
+    np.testing.assert_array_equal(cropped.paint(left, int), expected)
+
+
 def test_votes_count_the_channels_up_to_two(backend):
     masks = [textured((4, 9, 70), seed) for seed in range(4)]
     masks = [field > np.median(field) for field in masks] + [np.zeros((4, 9, 70), bool)]

@@ -33,7 +33,7 @@ def _sample_positions() -> NDArray[np.float32]:
     return np.ascontiguousarray(by_cell.reshape(3, -1))
 
 
-_POSITIONS = _sample_positions()
+POSITIONS = _sample_positions()
 
 
 class Views(NamedTuple):
@@ -59,10 +59,10 @@ def cut_patches(miniatures: list[Miniature], views: Views) -> NDArray[np.float32
     origin = np.array([miniature.origin_mm for miniature in miniatures])
     spacing = np.array([miniature.spacing_mm for miniature in miniatures])
     to_voxels = np.dstack((views.axes, views.centre - origin)) / spacing[..., None]
-    patches = np.empty((len(miniatures), _POSITIONS.shape[1], 2), np.float32)
+    patches = np.empty((len(miniatures), POSITIONS.shape[1], 2), np.float32)
     how = to_voxels.astype(np.float32), views.gain.astype(np.float32), patches
     for miniature, affine, gain, patch in zip(miniatures, *how, strict=True):
-        _cut(miniature.levels, _POSITIONS, affine, gain, patch)
+        _cut(miniature.levels, POSITIONS, affine, gain, patch)
     return patches.reshape(len(patches), -1, CHANNELS)
 
 

@@ -2,10 +2,6 @@
 
 Naming each object and guessing its reach are learnt beside the question that matters. They teach
 far more about shape than one bit a patch could.
-
-A few dozen devices are soon learnt by heart, and any other kind is then taken for harmless. So many
-device patches are stretched into kinds that no bag holds. A few harmless ones are too, or looking
-stretched would be all that the network learnt from it.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,13 +16,13 @@ from uxpr_gpu.layout import frames
 from uxpr_gpu.miniature import Miniature
 from uxpr_gpu.network.layers import Tape, Weights, backward, forward, initial_weights, settled
 from uxpr_gpu.network.network import CLASSES, ODDS, REACHES, SMALLEST_MM3, Network, as_output
-from uxpr_gpu.network.patches import HINT_SCALE, Views, cut_patches
+from uxpr_gpu.network.patches import Views, cut_patches
+from uxpr_gpu.training.novelty import Novelty
 from uxpr_gpu.training.optimiser import Optimiser
 
 _BATCH, _BATCHES_A_DRAW = 48, 20
 _DEVICE_SHARE = 0.4  # of a batch
 _REACH_WEIGHT, _CLASS_WEIGHT = 0.5, 0.2  # in the loss. A device's reach counts twice.
-_RESHAPED = 0.08, 0.4  # the share of harmless patches, and of devices', that are made new kinds
 _DOUBT = 0.005  # pulls the log odds towards 0, so that nothing unfamiliar is ruled out for certain
 
 
@@ -127,26 +123,17 @@ class _Cases:
         )
 
 
-def _reshaped(views: Views, chosen: np.ndarray, rng: np.random.Generator) -> Views:
-    """The chosen ones get other proportions, up to twice or half the size, and other densities."""
-    n, amount = len(chosen), chosen[:, None]
-    stretch = amount * (rng.uniform(-0.5, 0.5, (n, 3)) + rng.uniform(-0.3, 0.3, (n, 1)))
-    hints = views.hints + amount * rng.normal(0, 1, views.hints.shape)
-    hints[:, :3] -= HINT_SCALE * stretch
-    gain = views.gain * np.exp(amount * rng.uniform(-0.2, 0.2, (n, 2)))
-    return Views(views.centre, views.axes * np.exp(stretch)[:, None], gain, hints)
-
-
 def _gradients(
     weights: Weights, cases: _Cases, batch: np.ndarray, rng: np.random.Generator
 ) -> Weights:
     """Of the log loss for the odds and the class, and Huber's loss for the reaches."""
     electrical, kind = cases.electrical[batch], cases.kind[batch]
-    novel = rng.random(len(batch)) < np.take(_RESHAPED, electrical)
-    views, tape = _reshaped(cases.varied(batch, rng), novel, rng), Tape()
-    patches = cut_patches([cases.miniatures[i] for i in batch], views)
+    novelty, tape = Novelty(electrical, rng), Tape()
+    views = novelty.reshape(cases.varied(batch, rng))
+    patches = novelty.splice(cut_patches([cases.miniatures[i] for i in batch], views))
     outputs = forward(weights, patches, views.hints.astype(np.float32), tape)
-    cases.note(batch[~novel], outputs[~novel, ODDS])
+    familiar = ~(novelty.reshaped | novelty.spliced)
+    cases.note(batch[familiar], outputs[familiar, ODDS])
 
     offsets = cases.outlines[cases.thing[batch]] - views.centre[:, None]
     outline = offsets @ np.linalg.inv(views.axes).transpose(0, 2, 1)
@@ -158,5 +145,6 @@ def _gradients(
     slope[:, REACHES] = counts[:, None] * (10 * miss).clip(-1, 1)
     slope[:, CLASSES] = _CLASS_WEIGHT * softmax(outputs[:, CLASSES], axis=1)
     slope[np.arange(len(batch)), CLASSES.start + kind] -= _CLASS_WEIGHT
+    slope[novelty.spliced, REACHES.start :] = 0  # It has no true reach or class.
     slope /= len(batch)
     return backward(weights, tape, slope)
