@@ -34,4 +34,4 @@ repack:
   network_steps: 3500
   sensitivity: 0.95
   # Held-out folds learn from fewer bags than the final model, so they overstate its mistakes.
-  most_false_per_bag: 0.3
+  most_false_per_bag: 0.5

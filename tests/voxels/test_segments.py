@@ -115,7 +115,7 @@ def test_segments_and_histograms_equal_scipy_and_bincount(backend, volume, level
 
 @given(shape=SHAPES_3D, seed=st.integers(0, 10**6))
 def test_cropping_equals_slicing_the_painted_regions(shape, seed):
-    rng, cpu = np.random.default_rng(seed), make_backend("cpu")
+    rng = np.random.default_rng(seed)
     regions = cpu.label(rng.integers(0, 2, shape, np.uint8), 1)
     box = np.sort(rng.integers(0, np.add(shape, 1), (2, 3)), axis=0)
     expected, inside = np.zeros(shape, int), tuple(map(slice, *box))
