@@ -13,7 +13,7 @@ import yaml
 from uxpr_gpu.cli import main as uxpr
 from uxpr_gpu.settings import Unpacking
 
-TRAINING_SEED, TEST_SEED = 0, 1001
+SEEDS, TEST_SEED = {"train": 0, "test-more": 1002}, 1001
 #: The test bags, scanned in other ways. The last has voxels of 3/4 x 3/4 x 5/4 the usual size.
 SCANNERS = {
     "test-drift": "--drift 0.03",
@@ -67,7 +67,7 @@ class Study:
 
     def bags(self, name: str) -> Path:
         table, args, mm = self.folder / name / "objects.csv", self.args, self.args.voxel_mm
-        count, seed = (args.bags, TRAINING_SEED) if name == "train" else (args.test_bags, TEST_SEED)
+        count, seed = args.bags if name == "train" else args.test_bags, SEEDS.get(name, TEST_SEED)
         scanner = SCANNERS.get(name, "").format(narrow=0.75 * mm, thick=1.25 * mm).split()
         if not table.exists():
             self.run(
@@ -114,7 +114,8 @@ class Study:
         print_detection({t: self.tested(f"step-{i}", config, "test") for i, (t, config) in steps})
 
     def robustness(self) -> None:
-        found = {name: self.tested(f"on-{name}", {}, name) for name in ("test", *SCANNERS)}
+        names = "test", "test-more", *SCANNERS
+        found = {name: self.tested(f"on-{name}", {}, name) for name in names}
         unseen = "--experiments", "unseen-devices", "--folds", 2 if self.args.small else 6
         print_detection(found | {"unseen classes": self.tested("unseen", {}, "test", *unseen)})
 

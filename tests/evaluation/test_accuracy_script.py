@@ -16,6 +16,6 @@ def test_a_small_version_makes_every_table(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "scripts/accuracy.py"), run_name="__main__")
 
     tables = [table.splitlines() for table in capsys.readouterr().out.strip().split("\n\n")]
-    assert [len(table) - 2 for table in tables] == [12, 12, 7, 10, 5]
+    assert [len(table) - 2 for table in tables] == [12, 12, 7, 10, 6]
     assert "| flattened |" in tables[1][0]
     assert tables[3][-1].startswith("| The network and links")
