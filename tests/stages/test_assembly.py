@@ -101,6 +101,7 @@ def test_the_threshold_follows_sensitivity_and_false_detections():
         (0.2, 9, 0.75),
         (0.6, 9, 0.55),
         (0.8, 9, 0.25),
+        (1, 9, 0.25),
         (1, 0.2, 0.45),
     ]:
         settings = Repacking(sensitivity=sensitivity, most_false_per_bag=most_false)

@@ -118,7 +118,7 @@ def slabs(seed):
 
 
 def test_it_learns_a_pattern_and_a_reach_in_any_pose():
-    network = fit_network([(bag.scene, bag.rows) for bag in map(slabs, range(3))], 300, 0)
+    network = fit_network([(bag.scene, bag.rows) for bag in map(slabs, range(3))], 160, 0)
     for _, rows, scene in map(slabs, (10, 11)):
         large = rows.layout["volume"] > 1500
         seen, classes = (x[large] for x in network.look(scene.miniature, rows.layout, large))
@@ -127,4 +127,4 @@ def test_it_learns_a_pattern_and_a_reach_in_any_pose():
         np.testing.assert_array_equal(seen[:, ODDS] > 0, of_phone)
         np.testing.assert_array_equal(classes.argmax(axis=1), 1 + of_phone)
         sides = as_reach_mm(seen[of_phone][:, REACHES]).reshape(-1, 2, 3).sum(axis=1)
-        np.testing.assert_allclose(sides.mean(axis=0), [14, 44, 90], rtol=0.3)
+        np.testing.assert_allclose(sides.mean(axis=0), [14, 44, 90], atol=7)  # mm

@@ -62,4 +62,7 @@ def describe(model: "Model") -> None:
         f"{found:.0%} of them, with {false_per_bag:.2f} false detections a bag."
     )
     if found < (wanted := model.settings.repack.sensitivity):
-        print(f"To come nearer {wanted:.0%}, add bags or raise repack.most_false_per_bag.")
+        could = found < model.assembler.curve[-1][1]
+        print(
+            f"To come nearer {wanted:.0%}, add bags{' or raise repack.most_false_per_bag' * could}."
+        )

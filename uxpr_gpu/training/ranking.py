@@ -127,6 +127,6 @@ def operating_point(curve: list[list[float]], settings: Repacking) -> float:
         if false_per_bag > settings.most_false_per_bag:
             break
         threshold = lower
-        if found >= settings.sensitivity:
+        if found >= min(settings.sensitivity, curve[-1][1]):  # Any lower would find no more.
             break
     return threshold
