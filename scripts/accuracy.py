@@ -41,7 +41,7 @@ def ingredients() -> Iterator[tuple[str, dict[str, Any]]]:
         "repack": {"method": "votes", "join_parts": False},
     }
     yield "Stricter labels, cumulative levels", config
-    config["repack"]["method"] = "learned"
+    config["repack"] |= {"method": "learned", "most_false_per_bag": 0.3}
     yield "The learned repack", config
     del config["unpack"]
     yield "15 scales, bright changes only", config
