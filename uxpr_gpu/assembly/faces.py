@@ -25,10 +25,10 @@ class Faces:
         self.parts = parts = groups.parts
         core, linked = groups.core[which], groups.linked[which]
         members, inside = groups.members[which], groups.inside[which]
-        by_core, by_volume = shares(core * parts.volume**0.5), shares(members * parts.volume)
+        by_core, by_volume = groups.trust[which], shares(members * parts.volume)
         firmest = core == core.max(axis=1, keepdims=True)
         near = [linked > 0.1, linked > 0.3, linked > 0.6, inside & (linked > 0.5)]
-        tight, guess = groups.tight[which], np.tensordot(by_core, parts.guesses, 1)
+        tight, guess = groups.tight[which], groups.guess[which]
         estimates = [
             *(tight, guess, np.tensordot(shares(linked**2 * parts.sized), parts.guesses, 1)),
             *(self._bulk(by) for by in (by_volume, shares(linked**2 * parts.volume))),

@@ -35,8 +35,9 @@ class Groups:
         self.linked = self.core @ links  # how likely each part is of the group's object
         self._near = shares(self.linked * parts.sized)
         self.tight = boxes_around(self.members, parts.boxes)
-        guess = np.tensordot(shares(self.core * parts.volume**0.5), parts.guesses, 1)
-        self.boxes = _grown(self.tight, guess)
+        self.trust = shares(self.core * parts.volume**0.5)  # in each part's guess at the box
+        self.guess = np.tensordot(self.trust, parts.guesses, 1)
+        self.boxes = _grown(self.tight, self.guess)
 
     def _singles(self) -> NDArray[np.bool_]:
         parts = self.parts
