@@ -5,9 +5,10 @@
 #include "threads.cuh"
 
 extern "C" __global__ void count_runs(
-    const unsigned char* volume,  // [n_rows, nx]
-    const unsigned char* rank,    // [256]: at how many of the batch's levels a value is bright
-    unsigned* counts,             // [n_rows, n_levels]
+    const unsigned char* volume,      // [n_rows, nx]
+    const unsigned char* last_level,  // [n_rows]: above it, a row is background
+    const unsigned char* rank,        // [256]: how many of the batch's levels are at most a value
+    unsigned* counts,                 // [n_rows, n_levels], starts at 0
     long long n_rows,
     unsigned nx,
     unsigned n_levels)
@@ -17,8 +18,10 @@ extern "C" __global__ void count_runs(
     const long long row = warp_number();
     const unsigned lane = lane_number();
     if (row >= n_rows) return;
+    const unsigned n_lines = rank[last_level[row]];
+    if (!n_lines) return;
 
-    for (unsigned level = lane; level <= n_levels; level += WARP) steps[level] = 0;
+    for (unsigned level = lane; level <= n_lines; level += WARP) steps[level] = 0;
     __syncwarp();
     const unsigned char* voxels = volume + row * nx;
     for (unsigned x = lane + 1; x < nx; x += WARP) {
@@ -30,14 +33,14 @@ extern "C" __global__ void count_runs(
     __syncwarp();
 
     unsigned carried = 1;  // An uncut line is one run.
-    for (unsigned first = 0; first < n_levels; first += WARP) {
+    for (unsigned first = 0; first < n_lines; first += WARP) {
         const unsigned level = first + lane;
-        unsigned sum = level < n_levels ? steps[level] : 0;
+        unsigned sum = level < n_lines ? steps[level] : 0;
         for (unsigned reach = 1; reach < WARP; reach *= 2) {
             const unsigned earlier = __shfl_up_sync(WHOLE_WARP, sum, reach);
             if (lane >= reach) sum += earlier;
         }
-        if (level < n_levels) counts[row * n_levels + level] = carried + sum;
+        if (level < n_lines) counts[row * n_levels + level] = carried + sum;
         carried += __shfl_sync(WHOLE_WARP, sum, WARP - 1);
     }
 }

@@ -1,10 +1,18 @@
 // Disjoint sets that many threads unite at once. A parent is never larger than its child, so a
 // set's root is its smallest member, whatever order the threads take.
 
-// For kernels in which the forest stands still.
-__device__ inline unsigned find_root(const unsigned* parent, unsigned member) {
-    for (unsigned above; (above = parent[member]) != member;) member = above;
+// For kernels that unite nothing. Member 0 is always a root, and too popular to be read.
+__device__ inline unsigned find_root(const volatile unsigned* parent, unsigned member) {
+    for (unsigned above; member && (above = parent[member]) != member;) member = above;
     return member;
+}
+
+// Point a member at its root, and return that. Only the member's own thread may do so. Whichever of
+// the two parents another thread reads, it leads to the same root, and the new one leads there sooner.
+__device__ inline unsigned flatten(volatile unsigned* parent, unsigned member) {
+    const unsigned above = parent[member], root = find_root(parent, above);
+    if (root != above) parent[member] = root;
+    return root;
 }
 
 // Climb from both members until their parents agree (Rem's method). Most unions end without

@@ -1,4 +1,4 @@
-// Give every run its region's root, and every root its region's size.
+// Point every run at its region's root, and give every root but the background its region's size.
 //
 // Nearly all runs belong to a few giant regions, whose counters could not take an atomic from each.
 // So a block takes a stretch of runs and adds them up in a shared table, where the first root to
@@ -11,8 +11,7 @@ constexpr unsigned SLOT_BITS = 11, SLOTS = 1 << SLOT_BITS, FREE = 0xffffffffu;
 
 extern "C" __global__ void measure_regions(
     const unsigned* start,   // [n_runs + 1]
-    const unsigned* parent,  // [n_runs]
-    unsigned* root,          // [n_runs]
+    unsigned* parent,        // [n_runs], updated in place
     unsigned* run_size,      // [n_runs], starts at 0; only roots are added to
     long long n_runs,
     unsigned nx,
@@ -24,9 +23,9 @@ extern "C" __global__ void measure_regions(
 
     const long long first = (long long)blockIdx.x * BLOCK * runs_per_thread + threadIdx.x;
     for (unsigned i = 0; i < runs_per_thread && first + i * BLOCK < n_runs; ++i) {
-        const unsigned run = first + i * BLOCK, own = find_root(parent, run);
+        const unsigned run = first + i * BLOCK, own = flatten(parent, run);
+        if (own == BACKGROUND) continue;
         const unsigned length = run_stop(start, run, nx) - run_x(start, run);
-        root[run] = own;
         const unsigned slot = own * 2654435761u >> (32 - SLOT_BITS);
         const unsigned kept_by = atomicCAS(&keeper[slot], FREE, own);
         if (kept_by == FREE || kept_by == own) atomicAdd(&total[slot], length);

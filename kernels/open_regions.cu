@@ -7,7 +7,7 @@ extern "C" __global__ void open_regions(
     const unsigned* start,        // [n_runs + 1]
     const unsigned* run_size,     // [n_runs]
     const unsigned* small_roots,  // [n_regions]
-    unsigned* root,               // [n_runs], updated in place
+    unsigned* parent,             // [n_runs], flattened; updated in place
     unsigned* size,               // [n_regions], like the three below
     unsigned char* colour,
     unsigned* leader,
@@ -20,5 +20,5 @@ extern "C" __global__ void open_regions(
     size[region] = run_size[run];
     colour[region] = run_colour(start, run);
     leader[region] = merged[region] = region;
-    root[run] = SMALL + region;
+    parent[run] = SMALL + region;
 }

@@ -9,7 +9,7 @@
 extern "C" __global__ void paint_steps(
     const unsigned* start,        // [n_runs + 1]
     const unsigned* line,         // [n_runs]
-    const unsigned* root,         // [n_runs]
+    const unsigned* parent,       // [n_runs], flattened
     const unsigned* flips,        // [n_regions]
     const unsigned char* weight,  // [n_levels]: how many of the 255 thresholds a level stands for
     unsigned* steps,              // [n_scales, n_words], updated in place
@@ -19,7 +19,7 @@ extern "C" __global__ void paint_steps(
     unsigned n_levels)
 {
     if (thread_number() >= n_runs) return;
-    const unsigned run = thread_number(), region = region_of(root, run);
+    const unsigned run = thread_number(), region = region_of(parent, run);
     if (region == LARGE) return;
     const unsigned row_start = line[run] / n_levels * nx;
     const unsigned first = row_start + run_x(start, run), last = row_start + run_stop(start, run, nx) - 1;

@@ -3,6 +3,10 @@
 // A *line* is one row at one level, numbered row * n_levels + level, so that all the work on a row
 // is close in memory. The runs of line i are first_run[i] to first_run[i + 1] - 1, in order of x.
 // start[run] is 2 * x + colour, where bright is 1. One more entry, 0, closes the last run.
+//
+// A line without runs belongs to the background (see backends/background.py), which is dark and
+// large. Run 0 stands for it, and lies in no line.
+constexpr unsigned BACKGROUND = 0;
 
 __device__ inline unsigned run_x(const unsigned* start, unsigned run) { return start[run] >> 1; }
 __device__ inline unsigned run_colour(const unsigned* start, unsigned run) { return start[run] & 1; }
@@ -13,18 +17,11 @@ __device__ inline unsigned run_stop(const unsigned* start, unsigned run, unsigne
     return following ? following : nx;
 }
 
-// Call visit(run) for the runs of one colour in a line that overlap x to stop - 1.
-template <typename Visit>
-__device__ inline void each_overlap(
-    const unsigned* first_run, const unsigned* start, unsigned line,
-    unsigned x, unsigned stop, unsigned colour, Visit visit)
-{
-    const unsigned end = first_run[line + 1];
-    unsigned run = first_run[line];
-    for (unsigned count = end - run; count > 1; count -= count / 2)
-        if (run_x(start, run + count / 2) <= x) run += count / 2;
-    for (run += run_colour(start, run) != colour; run < end && run_x(start, run) < stop; run += 2)
-        visit(run);
+// The run that holds x, among the runs first to end - 1 of one line.
+__device__ inline unsigned run_at(const unsigned* start, unsigned first, unsigned end, unsigned x) {
+    for (unsigned count = end - first; count > 1; count -= count / 2)
+        if (run_x(start, first + count / 2) <= x) first += count / 2;
+    return first;
 }
 
 // Once open_regions has run, the root run of a small region holds SMALL + the region's number.
@@ -32,8 +29,8 @@ constexpr unsigned SMALL = 0x80000000u;
 constexpr unsigned LARGE = 0xffffffffu;
 
 // The number of a run's small region, or LARGE.
-__device__ inline unsigned region_of(const unsigned* root, unsigned run) {
-    unsigned entry = root[run];
-    if (entry < SMALL) entry = root[entry];
+__device__ inline unsigned region_of(const unsigned* parent, unsigned run) {
+    unsigned entry = parent[run];
+    if (entry != BACKGROUND && entry < SMALL) entry = parent[entry];
     return entry < SMALL ? LARGE : entry - SMALL;
 }

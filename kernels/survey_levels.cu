@@ -1,5 +1,5 @@
-// Find which values occur, and how often each threshold cuts the rows, so that the levels can be
-// batched before any run is listed.
+// Find which values occur, the highest of each row, and how often each threshold cuts the rows, so
+// that the runs of every level are counted before any is listed.
 //
 // Neighbours of values a < b are cut by the thresholds a + 1 to b. That is noted as +1 at a and -1
 // at b, modulo 2^32: the sum of steps[0] to steps[t - 1] counts the cuts at threshold t.
@@ -9,6 +9,7 @@
 extern "C" __global__ void survey_levels(
     const unsigned char* volume,  // [n_rows, nx]
     unsigned char* present,       // [256], starts at 0
+    unsigned char* row_max,       // [n_rows]
     unsigned* steps,              // [256], starts at 0
     long long n_rows,
     unsigned nx)
@@ -22,13 +23,18 @@ extern "C" __global__ void survey_levels(
 
     for (long long row = warp_number(); row < n_rows; row += (long long)gridDim.x * WARPS) {
         const unsigned char* voxels = volume + row * nx;
+        unsigned highest = 0;
         for (unsigned x = lane_number(); x < nx; x += WARP) {
             const unsigned here = voxels[x], before = voxels[x ? x - 1 : 0];
             raise_flag(&seen[here]);
+            highest = max(highest, here);
             if (here == before) continue;
             atomicAdd(&own_steps[min(here, before)], 1u);
             atomicSub(&own_steps[max(here, before)], 1u);
         }
+        for (unsigned partner = WARP / 2; partner; partner /= 2)
+            highest = max(highest, __shfl_xor_sync(WHOLE_WARP, highest, partner));
+        if (lane_number() == 0) row_max[row] = highest;
     }
     __syncthreads();
 

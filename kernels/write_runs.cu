@@ -3,14 +3,17 @@
 // One warp per row, 32 voxels at a time. For each level that cuts those voxels, a ballot tells each
 // lane where its run goes. Lane 0 keeps the next free place of every level. No place is written twice.
 #include "threads.cuh"
+#include "runs.cuh"
 
 extern "C" __global__ void write_runs(
-    const unsigned char* volume,  // [n_rows, nx]
-    const unsigned char* rank,    // [256]: at how many of the batch's levels a value is bright
-    const unsigned* first_run,    // [n_rows * n_levels + 1]
-    unsigned* start,              // [n_runs + 1]
-    unsigned* line,               // [n_runs]
-    unsigned* parent,             // [n_runs]
+    const unsigned char* volume,      // [n_rows, nx]
+    const unsigned char* last_level,  // [n_rows]: above it, a row is background
+    const unsigned char* rank,        // [256]: how many of the batch's levels are at most a value
+    const unsigned* first_run,        // [n_rows * n_levels + 1]
+    unsigned* start,                  // [n_runs + 1]
+    unsigned* line,                   // [n_runs]
+    unsigned* parent,                 // [n_runs]
+    long long n_runs,
     long long n_rows,
     unsigned nx,
     unsigned n_levels)
@@ -28,8 +31,10 @@ extern "C" __global__ void write_runs(
         parent[run] = run;
     };
 
-    if (row == 0 && lane == 0) start[first_run[n_rows * n_levels]] = 0;
-    for (unsigned level = lane; level < n_levels; level += WARP) {
+    if (thread_number() == 0) write(BACKGROUND, 0, 0, false), start[n_runs] = 0;
+    const unsigned n_lines = rank[last_level[row]];
+    if (!n_lines) return;
+    for (unsigned level = lane; level < n_lines; level += WARP) {
         const unsigned run = first_run[first_line + level];
         write(run, 0, level, rank[voxels[0]] > level);
         next_run[level] = run + 1;

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from uxpr_gpu.diagnostics.agreement import require
+from uxpr_gpu.diagnostics.verdicts import require
 from uxpr_gpu.scans.nifti import write_nifti
 from uxpr_gpu.simulate import simulate_bag
 

@@ -19,7 +19,8 @@ import pylena
 
 from uxpr_gpu import read_scan, sieve
 from uxpr_gpu.backends.choose import make_backend
-from uxpr_gpu.diagnostics.agreement import Levels, check_definition, require, runs_per_voxel
+from uxpr_gpu.diagnostics.agreement import Levels, check_definition, runs_per_voxel
+from uxpr_gpu.diagnostics.verdicts import require
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.unpack import plan_for, scale_voxels, to_levels
@@ -74,20 +75,20 @@ def compare(levels: Levels, voxel_mm3: float, peers: list[str], repeats: int) ->
             ours,
         )
 
-    masks = list(cpu.channels(levels, plan_for(Unpacking(), voxel_mm3, levels.size)))
+    packed = cpu.channels(levels, plan_for(Unpacking(), voxel_mm3, levels.size))
+    masks = packed.unpack(cpu)
 
-    def own(mask: Levels) -> np.ndarray:
-        return cpu.histograms(levels, cpu.label(mask))
+    def own() -> np.ndarray:
+        return cpu.histograms(levels, cpu.label(packed))
 
-    def stock(mask: Levels) -> np.ndarray:
-        labels, count = cc3d.connected_components(mask.view(bool), connectivity=6, return_N=True)
-        inside = mask.view(bool)
-        bins = (labels[inside].astype(np.intp) - 1) * 256 + levels[inside]
+    def stock(mask: np.ndarray) -> np.ndarray:
+        labels, count = cc3d.connected_components(mask, connectivity=6, return_N=True)
+        bins = (labels[mask].astype(np.intp) - 1) * 256 + levels[mask]
         return np.bincount(bins, minlength=256 * count).reshape(-1, 256)
 
-    for mask in masks:
-        require(sorted(own(mask).tolist()) == sorted(stock(mask).tolist()), "cc3d differs")
-    ours = timed("labels and histograms", lambda: list(map(own, masks)), repeats)
+    theirs = np.concatenate([stock(mask) for mask in masks])
+    require(sorted(own().tolist()) == sorted(theirs.tolist()), "cc3d differs")
+    ours = timed("labels and histograms", own, repeats)
     timed("cc3d and bincount", lambda: list(map(stock, masks)), repeats, ours)
 
 

@@ -22,7 +22,7 @@ PICTURED = 3
 def measure(scan: Scan) -> dict[str, float]:
     """Unpack a scan as the paper does."""
     backend, levels = CpuBackend(1), to_levels(scan.hu, Unpacking())
-    channels = unpack(backend, levels, scan.voxel_mm3, Unpacking())
+    channels = unpack(backend, levels, scan.voxel_mm3, Unpacking()).by_mask(backend)
     summary = {"runs per voxel": runs_per_voxel(levels)}
     for number, channel in enumerate(channels, 1):
         summary[f"segments in channel {number}"] = len(channel)

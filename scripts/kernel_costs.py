@@ -47,7 +47,7 @@ def print_traffic(voxel_mm: float) -> None:
             pool.free_all_blocks()
             find_segments(make_backend("gpu"), levels, scan.affine, settings, Timings())
             print(f"{name}: {levels.shape}, {runs:.2f} runs per voxel: {dict(cupy.tally)}")
-            print(f"  {pool.peak / (runs * levels.size):.1f} bytes of device memory a run")
+            print(f"  {pool.total_bytes() / 1e6:.0f} MB of device memory")
 
 
 if __name__ == "__main__":

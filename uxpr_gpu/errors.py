@@ -1,6 +1,7 @@
 """The errors that users are meant to read. Each names the thing, the cause and the next step."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -22,6 +23,23 @@ class Stopped(UxprError):
     def __init__(self, signal: int, message: str) -> None:
         super().__init__(message)
         self.signal = signal
+
+
+class BackendFault(RuntimeError):
+    """The CUDA backend failed on a card that works. That is ours to mend, so it is never hidden."""
+
+
+@contextmanager
+def blaming_backend() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:  # Another program has filled the card.
+        raise
+    except Exception as error:
+        raise BackendFault(
+            "The CUDA backend failed a trial on a card that works. Please report this, with the "
+            "traceback. Until it is mended, use --device cpu."
+        ) from error
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

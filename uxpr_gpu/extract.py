@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import Backend, Volume
-from uxpr_gpu.miniature import Miniature, make_miniature
-from uxpr_gpu.regions import Regions
+from uxpr_gpu.backends.base import Backend, Labels, Volume
+from uxpr_gpu.miniature import Miniature, make_miniature, shrink_and_crop
+from uxpr_gpu.regions import Regions, Shape
 from uxpr_gpu.scans.geometry import spacing_of, voxel_mm3
 from uxpr_gpu.settings import Extracting, Settings
 
@@ -76,26 +77,56 @@ class Segments:
         return parent
 
 
+class Measurements(NamedTuple):
+    """A scan's segments as they come from the backend. `to_segments` needs only the host."""
+
+    shape: Shape
+    affine: NDArray[np.float64]
+    channel_runs: NDArray[np.int64]  # where each channel's runs begin
+    miniature_corner: NDArray[np.int64] | None
+    arrays: dict[str, np.ndarray]
+
+    def to_segments(self) -> Segments:
+        """It copies what it keeps, which frees any pinned memory."""
+        arrays, spacing_mm, miniature = self.arrays, spacing_of(self.affine), None
+        regions = Regions(self.shape, *(arrays[k].copy() for k in ("start", "length", "first_run")))
+        histograms = np.zeros((len(regions), 256), np.uint32)
+        histograms.reshape(-1)[arrays["bins"]] = arrays["counts"]
+        if self.miniature_corner is not None:
+            miniature = make_miniature(arrays["miniature"], self.miniature_corner, spacing_mm)
+        sums = zip((arrays[axis] for axis in "zyx"), spacing_mm, strict=True)
+        return Segments(
+            regions,
+            np.searchsorted(self.channel_runs, regions.first_run[:-1], "right") - 1,
+            histograms,
+            arrays["moments"].copy(),
+            arrays["around"].copy(),
+            self.affine,
+            [(255 * np.exp(-_DARKENING * mm * total)).astype(np.uint8) for total, mm in sums],
+            miniature,
+        )
+
+
 def extract(
     backend: Backend,
     levels: Volume,
-    channels: list[Regions],
+    labels: Labels,
     affine: NDArray[np.float64],
     settings: Settings,
-) -> Segments:
-    regions, spacing_mm, miniature = Regions.join(channels), spacing_of(affine), None
-    sums = zip(backend.project(levels), spacing_mm, strict=True)
+) -> Measurements:
+    """The operations on arrays here are those that NumPy and CuPy share."""
+    spacing_mm, corner = spacing_of(affine), None
+    arrays = {"start": labels.start, "length": labels.length, "first_run": labels.first_run}
+    arrays |= zip("zyx", backend.project(levels), strict=True)
+    arrays |= backend.probe(levels, labels, probe_steps(settings.extract, spacing_mm))._asdict()
+    counts = backend.histograms(levels, labels).reshape(-1)
     if settings.repack.method == "linked":
-        miniature = make_miniature(backend, levels, spacing_mm, settings.unpack.lowest_level)
-    return Segments(
-        regions,
-        np.repeat(np.arange(len(channels)), [len(channel) for channel in channels]),
-        backend.histograms(levels, regions),
-        *backend.probe(levels, regions, probe_steps(settings.extract, spacing_mm)),
-        affine,
-        [(255 * np.exp(-_DARKENING * mm * total)).astype(np.uint8) for total, mm in sums],
-        miniature,
-    )
+        lowest = settings.unpack.lowest_level
+        arrays["miniature"], corner = shrink_and_crop(backend, levels, spacing_mm, lowest)
+    (bins,) = counts.nonzero()  # Nine in ten are empty.
+    arrays |= {"bins": bins.astype(np.min_scalar_type(len(counts))), "counts": counts[bins]}
+    downloaded = dict(zip(arrays, backend.download(*arrays.values()), strict=True))
+    return Measurements(labels.shape, affine, labels.mask_runs, corner, downloaded)
 
 
 def probe_steps(settings: Extracting, spacing_mm: tuple[float, ...]) -> NDArray[np.int64]:

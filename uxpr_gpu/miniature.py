@@ -22,14 +22,23 @@ class Miniature:
         )
 
 
-def make_miniature(
+def shrink_and_crop(
     backend: Backend, levels: Volume, spacing_mm: tuple[float, ...], lowest_level: int
+) -> tuple[Volume, NDArray[np.int64]]:
+    """Return the miniature's voxels, still with the backend, and where the first of them lies."""
+    small, occupied = backend.shrink(levels, tuple(_steps(spacing_mm).tolist()), lowest_level)
+    profiles = backend.download(*occupied)
+    first = np.array([profile.argmax() for profile in profiles])
+    ends = [len(profile) - int(profile[::-1].argmax()) for profile in profiles]
+    return small[tuple(map(slice, first.tolist(), ends))], first
+
+
+def make_miniature(
+    cropped: NDArray[np.uint8], first: NDArray[np.int64], spacing_mm: tuple[float, ...]
 ) -> Miniature:
-    steps = np.rint(_VOXEL_MM / np.array(spacing_mm)).clip(1, LONGEST_STEP).astype(int)
-    small = backend.shrink(levels, tuple(steps.tolist()), lowest_level)
-    rows = small.max(axis=2)
-    profiles = rows.max(axis=1), rows.max(axis=0), small.max(axis=(0, 1))
-    first = np.array([np.argmax(profile > 0) for profile in profiles])
-    ends = [len(profile) - np.argmax(profile[::-1] > 0) for profile in profiles]
-    cropped = small[tuple(map(slice, first, ends))]
-    return Miniature(np.pad(cropped, 1), (first - 1) * steps * spacing_mm, steps * spacing_mm)
+    steps, voxel_mm = _steps(spacing_mm), np.array(spacing_mm)
+    return Miniature(np.pad(cropped, 1), (first - 1) * steps * voxel_mm, steps * voxel_mm)
+
+
+def _steps(spacing_mm: tuple[float, ...]) -> NDArray[np.int64]:
+    return np.rint(_VOXEL_MM / np.array(spacing_mm)).clip(1, LONGEST_STEP).astype(int)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uxpr_gpu.backends.base import Backend
+from uxpr_gpu.backends.base import Backend, Volume
 from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.classifiers.vote import VOTE
-from uxpr_gpu.extract import Segments, extract
+from uxpr_gpu.extract import Measurements, Segments, extract
 from uxpr_gpu.features import describe
 from uxpr_gpu.model import Model
 from uxpr_gpu.predict import Opinions, predict
@@ -71,9 +71,19 @@ def find_segments(
 ) -> Segments:
     with timings.of("unpack"):
         uploaded = backend.upload(levels)
-        channels = unpack(backend, uploaded, voxel_mm3(affine), settings.unpack)
+    measurements = measure(backend, uploaded, affine, settings, timings)
+    with timings.of("features"):
+        return measurements.to_segments()
+
+
+def measure(
+    backend: Backend, levels: Volume, affine: np.ndarray, settings: Settings, timings: Timings
+) -> Measurements:
+    """Unpack and extract: all the work that needs the scan's voxels."""
+    with timings.of("unpack"):
+        labels = unpack(backend, levels, voxel_mm3(affine), settings.unpack)
     with timings.of("extract"):
-        return extract(backend, uploaded, channels, affine, settings)
+        return extract(backend, levels, labels, affine, settings)
 
 
 def conclude(

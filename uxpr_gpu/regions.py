@@ -60,11 +60,6 @@ class Regions:
         """The region of each run."""
         return np.repeat(np.arange(len(self), dtype=np.uint32), np.diff(self.first_run))
 
-    @property
-    def before(self) -> NDArray[np.int64]:
-        """For each run, and for one past the last, the voxels of all earlier runs."""
-        return np.concatenate(([0], np.cumsum(self.length, dtype=np.int64)))
-
     @cached_property
     def voxels(self) -> NDArray[np.int64]:
         """The size of each region."""

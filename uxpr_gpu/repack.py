@@ -99,8 +99,7 @@ def _count_votes(
     channels = range(segments.channel.max(initial=0) + 1)
     chosen = [(electrical > threshold) & (segments.channel == channel) for channel in channels]
     voters = [segments.regions.select(keep) for keep in chosen]
-    rating = backend.rate(voters)
-    voted, likely = backend.label(rating, 1), backend.label(rating, 2)
+    voted, likely = backend.label(backend.rate(Regions.join(voters))).by_mask(backend)
 
     totals = np.zeros((len(likely), vote.shape[1]))
     for voter, keep in zip(voters, chosen, strict=True):

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import Backend, Volume
+from uxpr_gpu.backends.base import Backend, Labels, Volume
 from uxpr_gpu.backends.plan import Plan, make_plan
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.regions import Regions
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Unpacking
 
@@ -55,9 +54,7 @@ def plan_for(settings: Unpacking, voxel_mm3: float, n_voxels: int) -> Plan:
     return make_plan(scales, settings.kind, n_voxels, settings.changes, settings.lowest_level)
 
 
-def unpack(
-    backend: Backend, levels: Volume, voxel_mm3: float, settings: Unpacking
-) -> list[Regions]:
+def unpack(backend: Backend, levels: Volume, voxel_mm3: float, settings: Unpacking) -> Labels:
     """Return each channel's segments: the connected sets where neighbouring outputs differ."""
     plan = plan_for(settings, voxel_mm3, levels.size)
-    return [backend.label(channel) for channel in backend.channels(levels, plan)]
+    return backend.label(backend.channels(levels, plan))

@@ -27,7 +27,7 @@ def assert_failures(night, code, output, causes):
 
 
 def test_each_bad_scan_costs_only_itself(night):
-    night.add(*GOOD, "kill", "hog", "refused", "bug", "unlucky", "cut")
+    night.add(*GOOD, "kill", "hog", "refused", "bug", "unlucky", "cut", "fatal")
     os.truncate(night.archive / "cut.nii", 5000)
     scan, _ = toy_bag(0, 1)
     write_nifti(night.archive / "blank.nii", 0 * scan.hu - 1000, scan.affine)
@@ -35,6 +35,7 @@ def test_each_bad_scan_costs_only_itself(night):
     write_nifti(night.archive / "poison.nii", scan.hu, scan.affine)
     causes = {
         "kill": "its worker died",
+        "fatal": "its worker died",  # while writing, with other scans' segments in its memory
         "hog": "memory",
         "refused": "ran out of memory",
         "bug": "ZeroDivisionError",
@@ -43,17 +44,28 @@ def test_each_bad_scan_costs_only_itself(night):
         "poison": "its worker died",  # in HIVE-COTE, in a batch with good scans
     }
     assert_failures(night, *night.screen("--workers", 2, "--memory-gb", 1.5), causes)
+    assert "in misbehave" in (night.run / "run.log").read_text()
 
 
 def test_a_scan_that_hangs_or_spoils_the_card_does_not_take_its_neighbours(night):
-    night.add(*GOOD, "hang", "spoil", "slow")
+    night.add(*GOOD, "stuck", "spoil", "slow", "t_hang")
     code, output = night.screen(
-        *("--device", "gpu", "--workers", 1, "--timeout-s", 15),
+        *("--device", "gpu", "--workers", 1, "--timeout-s", 10),
         paths=[STAND_IN],
         CUDA_VISIBLE_DEVICES="0",
     )
-    assert_failures(night, code, output, {"hang": "over 15 s", "spoil": "left the GPU unusable"})
+    causes = {"stuck": "over 10 s", "t_hang": "over 10 s", "spoil": "left the GPU unusable"}
+    assert_failures(night, code, output, causes)
     assert "Trying it alone" in output
+
+
+def test_a_fault_in_the_backend_stops_the_run_with_its_traceback(night):
+    night.add("a")
+    code, output = night.screen(
+        "--device", "auto", paths=[STAND_IN], CUDA_VISIBLE_DEVICES="0", FAULT="backend"
+    )
+    assert (code, "in extract" in output, "ZeroDivisionError" in output) == (2, True, True), output
+    assert "Not screened yet" in night.errors["a"]
 
 
 def test_a_full_disk_stops_the_run_and_blames_no_scan(night):

@@ -31,7 +31,7 @@ def assert_as_one_by_one(night, model):
                     np.testing.assert_array_equal(stored, 1 - alone.opinions[classifier][:, 0])
 
 
-def test_cards_sieve_and_cpu_workers_judge_in_batches(night, model):
+def test_cards_do_only_the_voxel_work_and_cpu_workers_judge_in_batches(night, model):
     for i in range(20):
         night.add(f"bag{i}", devices=i % 3)
     code, output = night.screen(
@@ -42,12 +42,30 @@ def test_cards_sieve_and_cpu_workers_judge_in_batches(night, model):
     assert len(loaders) == len(set(loaders)) == 3
     batches = [(process, int(rows)) for process, rows in night.events("judge") if int(rows) > 5]
     (judge,) = {process for process, _ in batches}
-    assert judge not in {process for process, _ in night.events("read")}
+    assert {process for process, _ in night.events("read") + night.events("write")} == {judge}
+    assert judge not in {process for process, _ in night.events("measure")}
+    assert len(night.events("measure")) == 20
     assert len(batches) <= 5
     for row in night.rows.values():
         with h5py.File(night.run / row["result"]) as file:
             assert file.attrs["backend"] == "gpu"
     assert_as_one_by_one(night, model)
+
+
+def test_the_command_loads_no_xgboost_and_no_segments(night):
+    """XGBoost would take memory on the first card."""
+    night.add("a")
+    script = """
+import sys
+from uxpr_gpu.cli import main
+from uxpr_gpu.regions import Regions
+Regions.__setstate__ = lambda *_: 1 / 0
+sys.exit(main(sys.argv[1:]) or "xgboost" in sys.modules)
+"""
+    command = [sys.executable, "-c", script, *map(str, night.command("--device", "gpu"))]
+    environment = night.environment(STAND_IN, CUDA_VISIBLE_DEVICES="0")
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_bags_in_flight_follow_memory(night):
@@ -60,12 +78,12 @@ def test_bags_in_flight_follow_memory(night):
 
 
 @pytest.mark.parametrize(("cores", "cards"), [(16, 1), (16, 4), (64, 8), (7, 2), (16, 0), (1, 0)])
-def test_threads_add_up_to_the_cores(monkeypatch, cores, cards):
+def test_there_is_a_process_for_each_core(monkeypatch, cores, cards):
     monkeypatch.setattr(cluster, "usable_cores", lambda: cores)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    seats = cluster.seats(cards, None, n_scans=1000, memory_bytes=2**40)
-    assert sum(seat.threads for seat in seats) == cores
-    assert [seat.card for seat in seats if seat.card] == [str(card) for card in range(cards)]
+    specs = cluster.worker_specs(cards, None, n_scans=1000, memory_bytes=2**40)
+    assert len(specs) == cores
+    assert [spec.card for spec in specs if spec.card] == [str(card) for card in range(cards)]
 
 
 def test_a_separately_started_cluster_with_tls(night, model, tmp_path):

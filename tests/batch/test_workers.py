@@ -1,15 +1,15 @@
 """Workers that join and leave a shared cluster at awkward moments. The scheduler is a mock."""
 
 import asyncio
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from types import SimpleNamespace
 
 import pytest
 
 from uxpr_gpu import __version__
 from uxpr_gpu.batch import cluster, screen
-from uxpr_gpu.batch.pool import Claim, Limits, Pool
-from uxpr_gpu.batch.station import Description, Trouble
+from uxpr_gpu.batch.messages import Cause, TaskFailure, WorkerInfo
+from uxpr_gpu.batch.pool import Claim, Limits, Place, Pool, Worker
 
 
 class Cluster(Pool):
@@ -25,8 +25,8 @@ class Cluster(Pool):
     async def _send(self, worker, call, timeout_s):
         if worker.address == "bad":
             await self.released.wait()
-            return Trouble("worker", "it cannot see the run")
-        return "CPU" if worker.machine else Description(__version__, "host", 2, 2**34, [])
+            return TaskFailure(Cause.WORKER, "it cannot see the run")
+        return "CPU" if worker.machine else WorkerInfo(__version__, "host", "group", 2, 2**34, [])
 
 
 def test_a_bad_worker_that_comes_and_goes_neither_stalls_nor_stops_the_run(tmp_path):
@@ -34,7 +34,7 @@ def test_a_bad_worker_that_comes_and_goes_neither_stalls_nor_stops_the_run(tmp_p
         pool = Cluster(tmp_path)
 
         async def work():
-            async with pool.claimed(Claim(0, True)) as worker:
+            async with pool.claimed(Claim(0, Place.READER)) as worker:
                 return worker.address
 
         async def until(condition):
@@ -52,6 +52,48 @@ def test_a_bad_worker_that_comes_and_goes_neither_stalls_nor_stops_the_run(tmp_p
         pool.present = {"good": 1}
         await asyncio.wait([watch], timeout=1.5)
         assert not watch.done()
+
+    asyncio.run(scenario())
+
+
+def machines(**cards_by_worker):
+    """A pool of ready workers. Each is on the machine that its name starts with."""
+    pool = Pool(None, None, "", "gpu", Limits())
+    for name, card in cards_by_worker.items():
+        info = WorkerInfo(__version__, name[0], name[0], 4, 2**34, [])
+        pool.workers[name] = Worker(name, 2 if card else 1, machine=info, card=card, ready=True)
+        pool._memory[name[0]] = 2**34
+    return pool
+
+
+async def ask(pool, stack, *claims):
+    """Return who serves each claim at once: None if nobody ever can, or else "waits"."""
+    entering = [asyncio.create_task(stack.enter_async_context(pool.claimed(c))) for c in claims]
+    await asyncio.sleep(0.01)
+    return [e.result() and e.result().address if e.done() else "waits" for e in entering]
+
+
+def test_a_scan_stays_on_a_machine_with_a_card():
+    async def scenario():
+        pool = machines(a_card="0", a_cpu=None, b_card="1", c_cpu=None)
+        async with AsyncExitStack() as stack:
+            reads = await ask(pool, stack, *(Claim(1, Place.READER) for _ in range(4)))
+            assert sorted(reads) == ["a_cpu", "b_card", "b_card", "waits"]
+            later = Claim(0, Place.HOST), Claim(0, Place.CARD, "a"), Claim(0, Place.HOST, "a")
+            assert await ask(pool, stack, *later) == ["c_cpu", "a_card", "waits"]
+            del pool.workers["a_card"]
+            assert await ask(pool, stack, Claim(0, Place.CARD, "a")) == [None]
+
+    asyncio.run(scenario())
+
+
+def test_reading_does_not_run_far_ahead_of_the_card():
+    async def scenario():
+        pool = machines(a_card="0", a_cpu=None, a_other=None)
+        async with AsyncExitStack() as stack:
+            for queued, reader in ((3, "a_cpu"), (1, "waits")):
+                await ask(pool, stack, *(Claim(0, Place.CARD, "a") for _ in range(queued)))
+                assert await ask(pool, stack, Claim(1, Place.READER)) == [reader]
 
     asyncio.run(scenario())
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 STAND_IN = Path(__file__).parent / "stand_in"
 
-_SWAPPED = ("cupy", "uxpr_gpu.backends.cuda")
+_SWAPPED = ("cupy", "cupyx", "uxpr_gpu.backends.cuda")
+_SWAPPED += ("uxpr_gpu.batch.card", "uxpr_gpu.diagnostics.gpu_kernels")
 _stand_ins = {}
 
 

@@ -25,14 +25,21 @@ void host_atomic(void* address, unsigned size);
 #define __ballot_sync(mask, vote) host_exchange(BALLOT, mask, bool(vote), 0, __LINE__)
 
 inline int __popc(unsigned word) { return __builtin_popcount(word); }
+inline int __popcll(unsigned long long word) { return __builtin_popcountll(word); }
 inline int __ffs(int word) { return __builtin_ffs(word); }
+inline int __ffsll(long long word) { return __builtin_ffsll(word); }
 template <typename T> T min(T a, T b) { return b < a ? b : a; }
 template <typename T> T max(T a, T b) { return a < b ? b : a; }
 
+#ifdef __SANITIZE_THREAD__
+#define CHECK_ATOMIC host_atomic
+#else
+#define CHECK_ATOMIC(address, size)
+#endif
 #define UNWATCHED __attribute__((no_sanitize_thread, noinline))
 #define ATOMIC(name, builtin)                                      \
     template <typename T> UNWATCHED T name(T* address, T value) { \
-        host_atomic(address, sizeof(T));                           \
+        CHECK_ATOMIC(address, sizeof(T));                          \
         return builtin(address, value, __ATOMIC_RELAXED);          \
     }
 ATOMIC(atomicAdd, __atomic_fetch_add)
@@ -41,7 +48,7 @@ ATOMIC(atomicOr, __atomic_fetch_or)
 ATOMIC(atomicExch, __atomic_exchange_n)
 
 template <typename T> UNWATCHED T atomicCAS(T* address, T expected, T value) {
-    host_atomic(address, sizeof(T));
+    CHECK_ATOMIC(address, sizeof(T));
     return __sync_val_compare_and_swap(address, expected, value);
 }
 

@@ -98,7 +98,7 @@ def test_a_wrong_checksum_is_noticed(tmp_path):
     data = bytearray(path.read_bytes())
     data[-6] ^= 1
     path.write_bytes(data)
-    with pytest.raises(ScanError, match="data check"):
+    with pytest.raises(ScanError, match="checksum"):
         read_scan(path)
 
 

@@ -10,6 +10,7 @@ from scipy import ndimage
 import uxpr_gpu
 from tests.toys import OUTER, SLOTS, SPACING_MM, toy_bag
 from tests.voxels.definition import textured
+from uxpr_gpu.backends.base import Masks
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.extract import extract
 from uxpr_gpu.features import describe
@@ -59,8 +60,9 @@ def test_kernels_give_the_result_of_the_cpu(model, host_cupy):
 def test_repack_is_the_papers_vote(seed):
     rng, shape = np.random.default_rng(seed), (4, 9, 12)
     volumes = [textured(shape, seed + k) for k in range(4)]
-    channels = [cpu.label((v > np.median(v)).view(np.uint8)) for v in volumes]
-    segments = extract(cpu, volumes[0], channels, np.eye(4), Settings())
+    labels = cpu.label(Masks.pack(cpu, [v > np.median(v) for v in volumes]))
+    segments = extract(cpu, volumes[0], labels, np.eye(4), Settings()).to_segments()
+    channels = labels.by_mask(cpu)
     electrical = rng.random(len(segments))
     found = repack(cpu, segments, np.column_stack((1 - electrical, electrical)), Settings())
 

@@ -4,6 +4,9 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from uxpr_gpu.backends.base import Masks
+from uxpr_gpu.backends.choose import make_backend
+
 
 def opening(volume, scale):
     """Remove every bright component of at most `scale` voxels that has a neighbour."""
@@ -78,3 +81,9 @@ def _hard_volumes():
 
 
 HARD = {name: volume.astype(np.uint8) for name, volume in _hard_volumes()}
+
+
+def regions_of(mask):
+    """The connected regions of a mask, by the CPU backend."""
+    cpu = make_backend("cpu")
+    return cpu.label(Masks.pack(cpu, [mask])).by_mask(cpu)[0]

@@ -1,13 +1,17 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 import uxpr_gpu
 from tests.voxels.definition import textured
-from uxpr_gpu.backends.choose import choose, make_backend
+from uxpr_gpu.backends.choose import card_identifiers, choose, make_backend
 from uxpr_gpu.backends.kernel_sources import OPTIONS, kernel_names, source
-from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.backends.plan import make_plan
+from uxpr_gpu.config import load_config
+from uxpr_gpu.errors import BackendFault
+from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.sieving import sieve_on
-from uxpr_gpu.unpack import unpack
 
 VOLUME, SCALES = textured((6, 12, 40), seed=5, n_values=30), [3, 40, 700]
 
@@ -27,7 +31,8 @@ def test_nvrtc_compiles(name, architecture, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "tuning", [{"batch_runs": 1}, {"batch_runs": 3000, "runs_per_thread": 3, "rounds_at_once": 1}]
+    "tuning",
+    [{"batch_entries": 1}, {"batch_entries": 3000, "runs_per_thread": 3, "rounds_at_once": 1}],
 )
 def test_tuning_does_not_show(host_cupy, tuning):
     from uxpr_gpu.backends.cuda import CudaBackend
@@ -41,7 +46,8 @@ def test_levels_are_batched_to_fit_memory(host_cupy, monkeypatch, free_memory_is
     backend, pool = make_backend("gpu"), host_cupy.get_default_memory_pool()
     pool.free_all_blocks()
     sieve_on(backend, VOLUME, SCALES, "M")
-    pool.set_limit(pool.used + (pool.peak - pool.used) // 5)
+    pool.set_limit(pool.used_bytes() + (pool.peak_used - pool.used_bytes()) // 5)
+    pool.free_all_blocks()
     if not free_memory_is_known:  # As when another program takes it in the meantime.
         monkeypatch.setattr(pool, "get_limit", lambda: 0)
     outputs = sieve_on(backend, VOLUME, SCALES, "M")
@@ -50,38 +56,135 @@ def test_levels_are_batched_to_fit_memory(host_cupy, monkeypatch, free_memory_is
 
 def test_too_little_memory_for_one_level_is_an_error(host_cupy):
     pool = host_cupy.get_default_memory_pool()
-    pool.set_limit(pool.used + 6 * VOLUME.size)
+    pool.free_all_blocks()
+    pool.set_limit(pool.total_bytes() + 6 * VOLUME.size)
     with pytest.raises(MemoryError):
         sieve_on(make_backend("gpu"), VOLUME, SCALES, "M")
 
 
-def test_the_scan_goes_up_once_and_only_runs_come_back(host_cupy):
-    volume = np.zeros((20, 30, 200), np.uint8)
-    volume[5:9, 5:9, 20:180] = 9
-    backend = make_backend("gpu")
-    levels = backend.upload(volume)
-    (channel,) = unpack(backend, levels, 1.2, Unpacking(scales=(10, 5000)))
-    assert backend.histograms(levels, channel)[0, 9] == 4 * 4 * 160
+def test_the_scan_goes_up_once_and_little_comes_back_after_few_waits(host_cupy):
+    volume = np.zeros((40, 60, 200), np.uint8)
+    volume[5:15, 5:15, 20:60], volume[8:12, 8:12, 30:50], volume[9, 9, 40] = 90, 200, 0
+    settings = load_config("default").settings
+    segments = find_segments(
+        make_backend("gpu"), volume, np.diag([2, 2, 2, 1]), settings, Timings()
+    )
+    assert segments.voxels.tolist() == [4 * 4 * 20, 10 * 10 * 40]
+    projections = 4 * sum(each.size for each in segments.projections)
     assert host_cupy.tally["uploaded"] < 1.02 * volume.size
-    assert host_cupy.tally["downloaded"] < 0.03 * volume.size
+    assert host_cupy.tally["downloaded"] < projections + 0.03 * volume.size
+    assert host_cupy.tally["waits"] <= 12
+
+
+def test_ever_larger_bags_do_not_pile_up_in_the_pool(host_cupy):
+    """Each round asks for what the sieve of a 512 cubed bag does, with more runs than ever."""
+    from uxpr_gpu.backends.cuda import memory
+
+    pool, held = host_cupy.get_default_memory_pool(), []
+    for n_runs in np.linspace(2e7, 2**27 - 2, 200).astype(int).tolist():
+        memory.trim_pool()
+        arrays = [memory.allocate(size) for size in (240 * 10**6, *[4 * n_runs] * 5, n_runs)]
+        held.append(pool.total_bytes())
+        del arrays
+    pool.free_all_blocks()
+    assert max(held) <= 8e9
+    assert np.count_nonzero(np.diff(held)) < 10
+
+
+def test_another_librarys_allocator_changes_nothing(host_cupy):
+    """Importing cuML installs one."""
+
+    def foreign(_size):
+        raise AssertionError("It was used.")
+
+    host_cupy.cuda.set_allocator(foreign)
+    try:
+        backend = make_backend("gpu")
+        backend.label(backend.channels(backend.upload(VOLUME), make_plan(SCALES, "M", VOLUME.size)))
+    finally:
+        host_cupy.cuda.set_allocator(host_cupy.get_default_memory_pool().malloc)
+    assert backend.held_bytes() > VOLUME.size
+
+
+def test_a_scan_is_uploaded_from_pinned_memory_while_the_card_is_taken(host_cupy):
+    from uxpr_gpu.batch.card import Card
+
+    card = Card(0)
+    levels = card.pinned(VOLUME.shape, np.uint8)
+    levels[...] = VOLUME
+    host_cupy.tally.clear()
+    with card.lock:
+        np.testing.assert_array_equal(card.upload(levels).get(), VOLUME)
+    assert (host_cupy.tally["uploaded"], host_cupy.tally["staged"]) == (VOLUME.size, 0)
+
+
+def test_cards_are_told_apart_although_their_uuids_are_cut(host_cupy, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,4")
+    uuids = {host_cupy.cuda.runtime.getDeviceProperties(card)["uuid"] for card in (0, 1)}
+    first, second = card_identifiers()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4")
+    assert (len(uuids), first != second, card_identifiers()) == (1, True, [second])
+
+
+def test_xgboost_is_sent_to_the_current_card(host_cupy, monkeypatch):
+    import xgboost
+
+    from uxpr_gpu.classifiers.boosting import Boosted
+    from uxpr_gpu.settings import Boosting
+
+    booster, asked = Boosted.fit(np.eye(2), np.arange(2), Boosting(rounds=1), 0, gpu=False), []
+    booster.move(gpu=False)
+    monkeypatch.setattr(xgboost.Booster, "set_param", lambda _, values: asked.append(values))
+    with host_cupy.cuda.Device(1):
+        booster.move(gpu=True)
+    assert asked == [{"device": "cuda:1"}]
 
 
 def test_launcher_checks_arguments_against_the_signature(host_cupy):
     from uxpr_gpu.backends.cuda.launcher import launch
 
     words = host_cupy.zeros(4, np.uint32)
-    good = {"start": words, "length": words, "rating": host_cupy.zeros(4, np.uint8), "n_runs": 2}
-    launch("add_votes", 64, **good)
+    good = {"parent": words, "n_runs": 2}
+    launch("flatten_forest", 64, **good)
     assert (host_cupy.tally["accessed"] > 0, host_cupy.tally["atomics"]) == (True, 0)
     for bad in (
-        {"rating": words},
-        {"start": words[::2]},
-        {"start": np.zeros(4, np.uint32)},
+        {"parent": host_cupy.zeros(4, np.uint8)},
+        {"parent": words[::2]},
+        {"parent": np.zeros(4, np.uint32)},
         {"n_runs": 2.0},
         {"n_runs": 2**63},
     ):
         with pytest.raises((TypeError, OverflowError)):
-            launch("add_votes", 64, **good | bad)
+            launch("flatten_forest", 64, **good | bad)
+
+
+@pytest.mark.parametrize("error", [RuntimeError(), RuntimeError("no NVRTC\nSet CUDA_PATH.")])
+def test_an_unusable_card_leads_to_the_cpu_with_the_whole_cause(host_cupy, monkeypatch, error):
+    monkeypatch.setattr(host_cupy, "ones", Mock(side_effect=error))
+    choice = choose("auto")
+    assert (choice.cards, (str(error) or "RuntimeError") in choice.reason) == (0, True)
+
+
+def test_a_full_card_leads_to_the_cpu(host_cupy):
+    pool = host_cupy.get_default_memory_pool()
+    pool.free_all_blocks()
+    pool.set_limit(pool.total_bytes() + 1024)
+    assert "Out of memory" in choose("auto").reason
+
+
+@pytest.mark.parametrize("device", ["auto", "gpu"])
+@pytest.mark.parametrize("wrong", ["no C++", "stop - opened + 1"])
+def test_a_fault_of_our_own_never_leads_to_the_cpu(host_cupy, monkeypatch, device, wrong):
+    from uxpr_gpu.backends.cuda import launcher
+
+    monkeypatch.setattr(
+        launcher,
+        "_kernel",
+        lambda name: host_cupy.RawKernel(source(name).replace("stop - opened", wrong), name),
+    )
+    with pytest.raises(BackendFault) as fault:
+        choose(device)
+    assert fault.value.__cause__
 
 
 def test_auto_says_what_it_chose_and_gpu_insists(host_cupy, monkeypatch):

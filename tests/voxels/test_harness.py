@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from uxpr_gpu.backends.kernel_sources import source
+from uxpr_gpu.sieving import sieve_on
 
 
 def run(cupy, body, blocks=4, size=256):
@@ -77,7 +78,7 @@ def test_faults_planted_in_our_own_kernels_are_caught(
     monkeypatch.setattr(launcher, "_kernel", lambda name: broken if name == kernel else sound(name))
     volume = host_cupy.asarray(np.random.default_rng(0).integers(0, 2, (3, 5, 40), np.uint8))
     with pytest.raises(host_cupy.KernelFault, match=fault):
-        CudaBackend().label(volume)
+        sieve_on(CudaBackend(), volume, [3], "M")
 
 
 def test_arrays_refuse_what_cupy_refuses(host_cupy):
@@ -101,3 +102,27 @@ def test_a_bare_int_for_a_narrow_scalar_is_caught(host_cupy):
     kernel = host_cupy.RawKernel('extern "C" __global__ void trial(unsigned) {}', "trial")
     with pytest.raises(host_cupy.KernelFault, match="widths"):
         kernel((1,), (32,), (5,))
+
+
+def test_the_pool_keeps_the_blocks_that_it_has_outgrown(host_cupy):
+    pool = host_cupy.get_default_memory_pool()
+    pool.free_all_blocks()
+    before = pool.total_bytes()
+    for size in (2**20, 2**21, 2**19, 2**22):
+        pool.malloc(size)
+    assert pool.total_bytes() - before == 2**20 + 2**21 + 2**22
+    pool.free_all_blocks()
+    assert pool.total_bytes() == before
+
+
+def test_copies_that_do_not_block_arrive_only_after_a_wait(host_cupy):
+    from uxpr_gpu.backends.cuda.memory import pinned
+
+    with host_cupy.cuda.Stream(non_blocking=True) as stream:
+        uploaded = host_cupy.asarray(np.ones(3, np.uint8))
+    assert uploaded.get().tolist() != [1, 1, 1]
+    stream.synchronize()
+    downloaded = uploaded.get(out=pinned((3,), np.uint8), blocking=False)
+    assert downloaded.tolist() != [1, 1, 1]
+    host_cupy.cuda.get_current_stream().synchronize()
+    assert downloaded.tolist() == [1, 1, 1]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import uxpr_gpu
 from tests.voxels.definition import (
@@ -16,8 +17,9 @@ from tests.voxels.definition import (
     textured,
     volumes,
 )
+from uxpr_gpu.backends.background import last_levels
 from uxpr_gpu.backends.choose import make_backend
-from uxpr_gpu.backends.plan import KINDS
+from uxpr_gpu.backends.plan import KINDS, make_plan
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.sieving import sieve_on
 from uxpr_gpu.unpack import to_levels, unpack
@@ -25,7 +27,7 @@ from uxpr_gpu.unpack import to_levels, unpack
 
 def sieved(backend, volume, scales, kind="M"):
     outputs = sieve_on(backend, np.asarray(volume, np.uint8), scales, kind)
-    return np.array([backend.download(output) for output in outputs])
+    return np.array(backend.download(*outputs))
 
 
 def test_narrow_peak_drops_to_its_shoulder(backend):
@@ -62,6 +64,42 @@ def test_hard_volumes(backend, name):
     for kind in KINDS:
         expected = brute_sieve(HARD[name], scales, kind)
         np.testing.assert_array_equal(sieved(backend, HARD[name], scales, kind), expected)
+
+
+@settings(max_examples=150)
+@given(
+    inner=volumes(SMALL_SHAPES),
+    air=st.tuples(*[st.tuples(st.integers(0, 3), st.integers(0, 3))] * 2),
+    scales=scale_lists(12) | scale_lists(120),
+    kind=st.sampled_from(KINDS),
+)
+def test_rows_of_air_change_nothing(backend, inner, air, scales, kind):
+    volume = np.pad(inner.reshape((1, 1, *inner.shape)[-3:]), (*air, (0, 0)))
+    np.testing.assert_array_equal(
+        sieved(backend, volume, scales, kind), brute_sieve(volume, scales, kind)
+    )
+
+
+@settings(max_examples=150)
+@given(seed=st.integers(0, 10**6), nx=st.integers(2, 4), kind=st.sampled_from(["M", "N"]))
+def test_regions_that_touch_only_across_rows_are_in_contact(backend, seed, nx, kind):
+    """Short rows of two values make many runs that start and stop together."""
+    rng = np.random.default_rng(seed)
+    volume = np.where(rng.random((3, 5, 1)) < 0.6, rng.random((3, 5, 1)), rng.random((3, 5, nx)))
+    volume, scales = (volume > 0.5).astype(np.uint8), [1, 2, 3, 5, 8, 13]
+    np.testing.assert_array_equal(
+        sieved(backend, volume, scales, kind), brute_sieve(volume, scales, kind)
+    )
+
+
+@given(shape=SHAPES_3D, seed=st.integers(0, 1000), largest=st.integers(0, 60))
+def test_background_rows_are_those_of_large_dark_regions(shape, seed, largest):
+    row_max = textured(shape, seed).max(axis=0)
+    last = last_levels(row_max, 3, make_plan([largest], "close", 10**6)).reshape(row_max.shape)
+    for level in np.unique(row_max):
+        labels, _ = ndimage.label(row_max < level)
+        large = (labels > 0) & (3 * np.bincount(labels.ravel())[labels] > largest)
+        np.testing.assert_array_equal(last < level, large)
 
 
 def test_backends_agree_on_a_volume_of_many_blocks(backend):
@@ -122,6 +160,8 @@ def test_backpack(backend, sample_data, request):
     assert hashlib.sha256(levels).hexdigest() == expected["levels_sha256"]
     digests = [hashlib.sha256(o).hexdigest() for o in sieved(backend, levels, paper.scales)]
     assert digests == [expected["sieved_sha256"][str(scale)] for scale in paper.scales]
-    channels = unpack(backend, backend.upload(levels), paper.reference_voxel_mm3, paper)
+    channels = unpack(backend, backend.upload(levels), paper.reference_voxel_mm3, paper).by_mask(
+        backend
+    )
     sizes = [channel["segment_voxels"] for channel in expected["channels"]]
     assert [channel.voxels.tolist() for channel in channels] == sizes

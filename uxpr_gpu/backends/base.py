@@ -1,15 +1,18 @@
 """The voxel work that the stages ask of a backend."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.plan import Plan
-from uxpr_gpu.regions import Regions
+from uxpr_gpu.regions import Regions, Shape
 
-#: A contiguous uint8 (z, y, x) array in a backend's own memory: NumPy or CuPy.
+#: An array in a backend's own memory: NumPy or CuPy.
+Array = Any
+#: Such an array that is contiguous, uint8 and (z, y, x).
 Volume = Any
 
 # As in kernels/probe_segments.cu.
@@ -18,54 +21,101 @@ SAMPLES, REACHES, DIRECTIONS, BINS = 256, 3, 12, 32
 LONGEST_STEP = 8
 
 
+class Masks(NamedTuple):
+    """Binary volumes of one shape, a bit to a voxel."""
+
+    words: Array  # uint64 [mask, z, y, word]: voxel x is bit x % 64 of word x // 64
+    shape: Shape
+
+    @staticmethod
+    def layout(count: int, shape: Shape) -> tuple[int, int, int, int]:
+        """The shape of `words`. Bits past the end of a row stay 0."""
+        return count, shape[0], shape[1], -(-shape[2] // 64)
+
+    @classmethod
+    def pack(cls, backend: "Backend", masks: Sequence[np.ndarray]) -> Self:
+        shape = masks[0].shape
+        words = np.zeros(cls.layout(len(masks), shape), np.uint64)
+        for packed, mask in zip(words.view(np.uint8), masks, strict=True):
+            packed[..., : -(-shape[2] // 8)] = np.packbits(mask, axis=2, bitorder="little")
+        return cls(backend.upload(words), shape)
+
+    def unpack(self, backend: "Backend") -> NDArray[np.bool_]:
+        """[mask, z, y, x], on the host."""
+        (words,) = backend.download(self.words)
+        return np.unpackbits(words.view(np.uint8), 3, self.shape[2], "little").view(np.bool_)
+
+
+class Labels(NamedTuple):
+    """The regions of several masks, one mask after another. The arrays are those of `Regions`."""
+
+    shape: Shape
+    start: Array
+    length: Array
+    first_run: Array
+    mask_runs: NDArray[np.int64]  # on the host: where each mask's runs begin, and the last's end
+
+    def by_mask(self, backend: "Backend") -> list[Regions]:
+        arrays = backend.download(self.start, self.length, self.first_run)
+        every = Regions(self.shape, *(array.copy() for array in arrays))
+        firsts = np.searchsorted(every.first_run, self.mask_runs)
+        return [every.stretch(first, end) for first, end in pairwise(firsts)]
+
+
 class Probes(NamedTuple):
     """Sums over up to `SAMPLES` voxels of each region, which are spread evenly over it."""
 
-    #: [region, 2, 10]: of 1, z, y, x, zz, yy, xx, zy, zx and yx; plain, and favouring dense voxels.
-    moments: NDArray[np.uint64]
-    #: [region, reach, BINS + 1]: a histogram of the levels that the steps from each sample find
-    #: outside the region, and then the sum of the differences in level that they find inside it.
-    around: NDArray[np.uint32]
+    #: uint64 [region, 2, 10]: of 1, z, y, x, zz, yy, xx, zy, zx and yx; plain, and favouring
+    #: dense voxels.
+    moments: Array
+    #: uint32 [region, reach, BINS + 1]: a histogram of the levels that the steps from each sample
+    #: find outside the region, and then the sum of the differences in level that they find inside.
+    around: Array
 
 
 class Backend(Protocol):
-    """Every backend gives the same answers, bit for bit."""
+    """Every backend gives the same answers, bit for bit. They stay with it until downloaded."""
 
     name: str  # "cpu" or "gpu"
     hardware: str
 
-    def upload(self, array: Any) -> Volume:
+    def upload(self, array: Any) -> Array:
         """Return the array, contiguous, in this backend's memory."""
 
-    def download(self, volume: Volume) -> NDArray[np.uint8]:
-        """Return the volume as a NumPy array."""
+    def download(self, *arrays: Array) -> list[np.ndarray]:
+        """Return NumPy arrays, waiting once for all. Copy any that is kept: it may be pinned."""
 
     def wait(self) -> None:
         """Return once the work asked for so far is done."""
 
     def held_bytes(self) -> int:
-        """The most memory that this process has taken on the card."""
+        """The memory that this process holds on the card, in use or cached."""
 
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         """Return the volume at each scale."""
 
-    def channels(self, volume: Volume, plan: Plan) -> Iterator[Volume]:
-        """Yield, for each pair of neighbouring scales, 1 where the sieve's outputs differ."""
+    def channels(self, volume: Volume, plan: Plan) -> Masks:
+        """Return, for each pair of neighbouring scales, where the sieve's outputs differ."""
 
-    def label(self, volume: Volume, level: int = 1) -> Regions:
-        """Return the face-connected regions of `volume >= level`."""
+    def label(self, masks: Masks) -> Labels:
+        """Return each mask's face-connected regions."""
 
-    def histograms(self, volume: Volume, regions: Regions) -> NDArray[np.uint32]:
-        """Return each region's counts of the 256 levels."""
+    def histograms(self, volume: Volume, regions: Labels | Regions) -> Array:
+        """Return each region's counts of the 256 levels, as uint32."""
 
-    def probe(self, volume: Volume, regions: Regions, steps: NDArray[np.int64]) -> Probes:
+    def probe(self, volume: Volume, regions: Labels | Regions, steps: NDArray[np.int64]) -> Probes:
         """`steps` is [reach, direction, (z, y, x)]. Beyond the volume lies level 0."""
 
-    def project(self, volume: Volume) -> list[NDArray[np.uint32]]:
-        """Return the sums along z, along y and along x."""
+    def project(self, volume: Volume) -> list[Array]:
+        """Return the sums along z, along y and along x, as uint32."""
 
-    def shrink(self, volume: Volume, steps: tuple[int, ...], lowest: int) -> NDArray[np.uint8]:
-        """Return local means at every step-th voxel: 0 below `lowest`, and else with 3 set."""
+    def shrink(
+        self, volume: Volume, steps: tuple[int, ...], lowest: int
+    ) -> tuple[Volume, list[Array]]:
+        """Return local means at every step-th voxel: 0 below `lowest`, and else with 3 set.
 
-    def rate(self, voters: Sequence[Regions]) -> Volume:
-        """Return how many of the voters cover each voxel, counted up to 2."""
+        Also return, for each axis, uint8 flags of the positions along it that hold more than 0.
+        """
+
+    def rate(self, voters: Regions) -> Masks:
+        """Return where at least one of the regions lies, and where at least two do."""

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from uxpr_gpu.backends.base import Backend
-from uxpr_gpu.errors import SetupError
+from uxpr_gpu.backends.base import Backend, Masks
+from uxpr_gpu.errors import BackendFault, SetupError, blaming_backend
 
 Device = Literal["auto", "gpu", "cpu"]
 
@@ -25,7 +25,10 @@ class Choice(NamedTuple):
 
 
 def choose(device: Device) -> Choice:
-    """Decide between GPU and CPU. A GPU counts as usable once it has run a kernel correctly."""
+    """Decide between GPU and CPU. A card is usable if CuPy can run a kernel of its own there.
+
+    If one of ours then fails, that raises `BackendFault`, and does not lead to the CPU.
+    """
     if device not in ("auto", "gpu", "cpu"):
         raise ValueError(f"device must be auto, gpu or cpu, not {device!r}.")
     if device == "cpu":
@@ -34,18 +37,42 @@ def choose(device: Device) -> Choice:
         import cupy
 
         cards = cupy.cuda.runtime.getDeviceCount()
-        backend = make_backend("gpu")
-        found = backend.label(backend.upload(np.array([[[1, 1, 0, 1]]], np.uint8))).voxels.tolist()
-        if found == [2, 1]:
-            return Choice(cards, f"{cards} x {backend.hardware}")
-        obstacle = "the GPU gave a wrong answer to a trial"
+        cupy.cumsum(cupy.ones(2, np.uint8), dtype=np.uint32).get()
+        return Choice(cards, f"{cards} x {_try_backend()}")
+    except BackendFault:
+        raise
     except ModuleNotFoundError as error:
         obstacle = f"{error.name} is not installed (the extras cuda12 and cuda13 bring it)"
     except Exception as error:  # CUDA's libraries fail in too many ways to list.
-        obstacle = f"CuPy has no usable GPU ({str(error).strip().splitlines()[0]})"
+        obstacle = f"CuPy has no usable GPU ({str(error).strip() or type(error).__name__})"
     if device == "gpu":
         raise SetupError(f"A GPU was asked for, but {obstacle}. Mend that, or use --device cpu.")
     return Choice(0, obstacle)
+
+
+def _try_backend() -> str:
+    """Label one row on the current card, and return the card's name."""
+    with blaming_backend():
+        backend = make_backend("gpu")
+        masks = Masks.pack(backend, [np.array([[[1, 1, 0, 1]]])])
+        sizes = backend.label(masks).by_mask(backend)[0].voxels.tolist()
+        if sizes != [2, 1]:
+            raise ValueError(f"It found regions of {sizes} voxels, not of [2, 1].")
+    return backend.hardware
+
+
+def card_identifiers() -> list[str]:
+    """Tell apart the visible cards of one machine, without taking memory on any.
+
+    CuPy cuts a UUID at its first zero byte, and the slices of one card share a PCI address.
+    """
+    import cupy
+
+    runtime = cupy.cuda.runtime
+    return [
+        f"{runtime.deviceGetPCIBusId(card)} {runtime.getDeviceProperties(card)['uuid'].hex()}"
+        for card in range(runtime.getDeviceCount())
+    ]
 
 
 def make_backend(name: Literal["gpu", "cpu"], threads: int | None = None) -> Backend:

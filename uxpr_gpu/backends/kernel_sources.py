@@ -12,6 +12,7 @@ OPTIONS = ("--std=c++17",)
 
 _TYPES = {
     "unsigned char": np.uint8,
+    "int": np.int32,
     "unsigned": np.uint32,
     "long long": np.int64,
     "unsigned long long": np.uint64,

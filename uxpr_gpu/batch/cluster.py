@@ -22,6 +22,8 @@ from uxpr_gpu.machine import usable_cores
 #: What a worker takes before it holds any scan.
 WORKER_BYTES = 2**29
 
+#: One runs kernels, one uploads the next scan, and one hands on segments or asks XGBoost.
+_CARD_THREADS = 3
 _LOOPBACK = "127.0.0.1"
 _LOCAL_SETTINGS = {
     # Workers hold no data that could be spilled, and a paused one would only miss its deadline.
@@ -34,14 +36,14 @@ _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     # One heap keeps freed arrays of up to 32 MB, or each level would fault them in anew.
-    # Larger ones would fragment it. `station.perform` hands it back after each task.
+    # Larger ones would fragment it. `worker.perform` hands it back after each task.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**30,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "distributed.nanny.pre-spawn-environ.MALLOC_ARENA_MAX": 1,
 }
 
 
-class Seat(NamedTuple):
+class WorkerSpec(NamedTuple):
     """A worker to be started."""
 
     threads: int  # tasks at once
@@ -56,23 +58,23 @@ def choose_apart(device: Device) -> Choice:
         return process.submit(choose, device).result()
 
 
-def seats(cards: int, workers: int | None, n_scans: int, memory_bytes: int) -> list[Seat]:
-    """One worker per card and `workers` on the CPU, whose threads add up to the cores.
+def worker_specs(
+    cards: int, workers: int | None, n_scans: int, memory_bytes: int
+) -> list[WorkerSpec]:
+    """One worker per card and `workers` on the CPU: by default, one for each other core.
 
-    A card's worker has threads for reading and writing, which take about two thirds of the CPU's
-    time. Without cards, each worker sieves with an equal share of the cores.
+    Without cards, each worker sieves with an equal share of the cores.
     """
-    cores = usable_cores()
     most = max(1, min(n_scans, memory_bytes // (2 * WORKER_BYTES)))
-    workers = workers or min(max(1, cores // 3) if cards else cores, most)
+    workers = workers or min(max(1, usable_cores() - cards), most)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else [str(card) for card in range(cards)]
-    on_cards = [Seat(max(2, (cores - workers + i) // cards), names[i]) for i in range(cards)]
-    return on_cards + [Seat(1, "")] * workers
+    on_cards = [WorkerSpec(_CARD_THREADS, name) for name in names[:cards]]
+    return on_cards + [WorkerSpec(1, "")] * workers
 
 
 @asynccontextmanager
-async def started(plan: list[Seat], memory_bytes: int) -> AsyncIterator[Client]:
+async def started(plan: list[WorkerSpec], memory_bytes: int) -> AsyncIterator[Client]:
     """A cluster on loopback only. Its throwaway keys keep the machine's other users out."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     security = Security.temporary()
@@ -85,13 +87,13 @@ async def started(plan: list[Seat], memory_bytes: int) -> AsyncIterator[Client]:
         nannies = [
             Nanny(
                 scheduler.address,
-                nthreads=seat.threads,
+                nthreads=spec.threads,
                 memory_limit=memory_bytes,
-                env={"CUDA_VISIBLE_DEVICES": seat.card, "NUMBA_NUM_THREADS": "1"},
+                env={"CUDA_VISIBLE_DEVICES": spec.card, "NUMBA_NUM_THREADS": "1"},
                 silence_logs=logging.CRITICAL,
                 **shared,
             )
-            for seat in plan
+            for spec in plan
         ]
         stack.push_async_callback(_dismiss, nannies)
         await asyncio.gather(*nannies)

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-from uxpr_gpu.batch.flow import Order
+from uxpr_gpu.batch.messages import ScanTask
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.files import printable
 from uxpr_gpu.model import Model, save_model
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     name: str
     title: str  # where it lies
     fingerprint: str
-    source: Source | Path  # as in `Order`
+    source: Source | Path  # as in `ScanTask`
     error: str = ""  # why it cannot be screened, if that is settled
 
 
@@ -52,8 +52,8 @@ def earlier_entries(earlier: Run) -> list[Entry]:
 
 def open_run(
     folder: Path, inputs: Sequence[Path], entries: list[Entry], reading: Reading, model: Model
-) -> tuple[Run, list[Order]]:
-    """Return the run, with every result that still holds, and orders for the other scans."""
+) -> tuple[Run, list[ScanTask]]:
+    """Return the run, with every result that still holds, and tasks for the other scans."""
     stored = set((folder / "scans").rglob("*.h5"))
     if stored and read_manifest(folder).model != model.digest:
         raise SetupError(
@@ -71,13 +71,13 @@ def open_run(
     shared = {"config": config, "model": model.digest, "model_notice": model.notice}
     # Scans that failed before go last: they are the likeliest to cost a worker again.
     entries = sorted(entries, key=lambda entry: run.outcomes[entry.name].error != PENDING)
-    orders = []
+    tasks = []
     for name, title, fingerprint, source, error in entries:
         if error:
             run.set_aside(name, error)
         elif not run.keep_if_made_by(name, recipe(fingerprint, config, model.digest)):
             about = {"scan": name, "source": title, "source_fingerprint": fingerprint}
-            orders.append(Order(source, run.result(name), about | shared))
+            tasks.append(ScanTask(source, run.result(name), about | shared))
     run.sweep()
     run.save()
     if not (folder / MODEL).exists() or (folder / MODEL).read_bytes() != model.file:
@@ -87,7 +87,7 @@ def open_run(
             f"{len(others)} results in {folder / 'scans'} are of scans that are not among these "
             "inputs. They are kept, but the CSV files leave them out."
         )
-    return run, orders
+    return run, tasks
 
 
 def _refuse_clashes(run: Run, entries: list[Entry]) -> None:
@@ -105,5 +105,5 @@ def _refuse_clashes(run: Run, entries: list[Entry]) -> None:
             )
 
 
-def sample_of(orders: list[Order], count: int) -> list[Order]:
-    return random.Random(0).sample(orders, min(count, len(orders)))
+def sample_of(tasks: list[ScanTask], count: int) -> list[ScanTask]:
+    return random.Random(0).sample(tasks, min(count, len(tasks)))

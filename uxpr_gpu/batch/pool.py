@@ -12,6 +12,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,11 @@ from distributed import Client
 
 from uxpr_gpu import __version__
 from uxpr_gpu.backends.choose import Device
-from uxpr_gpu.batch import station
+from uxpr_gpu.batch import worker as remote
 from uxpr_gpu.batch.cluster import WORKER_BYTES, heed_cancellation
-from uxpr_gpu.batch.station import Description, Trouble
-from uxpr_gpu.errors import SetupError
+from uxpr_gpu.batch.handoff import Handle
+from uxpr_gpu.batch.messages import Cause, TaskFailure, WorkerInfo
+from uxpr_gpu.errors import BackendFault, SetupError
 
 _LOOK_EVERY_S = 0.25
 _SET_UP_S = 1200  # The first time, Numba compiles for minutes.
@@ -41,15 +43,24 @@ class Limits:
     threads: int | None = None  # of each CPU worker
 
 
+class Place(Enum):
+    """Which workers can take a task. Without cards, all can take any."""
+
+    CARD = auto()
+    HOST = auto()  # those without a card, or else those with one
+    READER = auto()  # the same, but only on machines that have a card
+
+
 @dataclass(eq=False)
 class Claim:
     """A task's request for a worker. Lower ranks go first."""
 
     rank: int
-    voxel_work: bool
+    place: Place
+    group: str | None = None  # the sharing group that holds its inputs
     alone: bool = False  # on its worker
     need_bytes: float | None = 0  # None for an equal share of the machine's memory
-    worker: "asyncio.Future[Worker]" = field(default_factory=asyncio.Future)
+    worker: "asyncio.Future[Worker | None]" = field(default_factory=asyncio.Future)
 
 
 @dataclass(eq=False)
@@ -57,11 +68,15 @@ class Worker:
     address: str
     slots: int
     token: str = field(default_factory=lambda: uuid4().hex)
-    lost: asyncio.Future[str] = field(default_factory=asyncio.Future)  # gives the cause
-    machine: Description | None = None
-    card: bytes | None = None
+    lost: asyncio.Future[TaskFailure] = field(default_factory=asyncio.Future)
+    machine: WorkerInfo | None = None
+    card: str | None = None
     ready: bool = False
     claims: list[Claim] = field(default_factory=list)
+
+    @property
+    def sharing_group(self) -> str | None:
+        return self.machine.sharing_group if self.machine else None
 
 
 class Pool:
@@ -72,6 +87,8 @@ class Pool:
         self.device, self.limits = device, limits
         self.workers: dict[str, Worker] = {}
         self.opened = asyncio.Event()  # once a worker is ready
+        self.lost_workers = 0
+        self._backend_fault: TaskFailure | None = None
         self._waiting: list[Claim] = []
         self._memory: dict[str, int] = {}  # by machine, as it was before any scan was read
         self._refusals: list[str] = []  # since a worker was last ready
@@ -82,16 +99,21 @@ class Pool:
     def living(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if not worker.lost.done()]
 
-    def able(self, voxel_work: bool) -> list[Worker]:
+    def able(self, place: Place, group: str | None = None) -> list[Worker]:
         """Once there has been a card, voxel work waits for one: the CPU would take all night."""
+        # One that has not described itself yet may turn out to be of the group.
+        workers = [w for w in self.living if not group or w.sharing_group in (group, None)]
         if self.device != "gpu":
-            return self.living
-        on_cpu = [worker for worker in self.living if worker.card is None]
-        on_cards = [worker for worker in self.living if worker.card is not None]
-        return on_cards if voxel_work else on_cpu or on_cards
+            return workers
+        on_cards = [worker for worker in workers if worker.card]
+        if place is Place.READER:
+            groups = {worker.sharing_group for worker in on_cards}
+            return [worker for each in groups for worker in self.able(Place.HOST, each)]
+        on_cpu = [worker for worker in workers if not worker.card]
+        return on_cards if place is Place.CARD else on_cpu or on_cards
 
-    def slots(self, voxel_work: bool) -> int:
-        return sum(worker.slots for worker in self.able(voxel_work))
+    def slots(self, place: Place) -> int:
+        return sum(worker.slots for worker in self.able(place))
 
     async def watch(self) -> None:
         """Follow workers as they come and go. It ends only by raising, if the run cannot go on."""
@@ -99,9 +121,11 @@ class Pool:
         try:
             while True:
                 await self._look()
+                if fault := self._backend_fault:
+                    raise BackendFault(f"On a worker:\n{fault.traceback}")
                 self._grant()  # What held claims back may have been a worker that has gone.
                 hopeful = len(self._refusals) < self._most_refusals
-                if any(worker.ready or hopeful for worker in self.able(voxel_work=True)):
+                if any(worker.ready or hopeful for worker in self.able(Place.CARD)):
                     staffed = time.monotonic()
                 elif self._hopeless or time.monotonic() - staffed > self.limits.wait_s:
                     kind = "worker with a usable GPU" if self.device == "gpu" else "worker"
@@ -130,7 +154,8 @@ class Pool:
             raise SetupError(f"The scheduler has gone ({type(error).__name__}).") from None
         heed_cancellation()
         for address in self.workers.keys() - present.keys():
-            self._lose(self.workers.pop(address), "its worker died, perhaps for lack of memory")
+            died = TaskFailure(Cause.DEATH, "its worker died, perhaps for lack of memory")
+            self._lose(self.workers.pop(address), died)
         for address in present.keys() - self.workers.keys():
             self.workers[address] = worker = Worker(address, present[address])
             self._start_chore(self._enrol(worker))
@@ -141,14 +166,16 @@ class Pool:
         task.add_done_callback(self._chores.discard)
 
     async def _enrol(self, worker: Worker) -> None:
-        answer = await self._send(worker, partial(station.describe, self.device), _SET_UP_S)
-        if isinstance(answer, Description):
+        answer = await self._send(worker, partial(remote.describe, self.device), _SET_UP_S)
+        if isinstance(answer, WorkerInfo):
             answer = await self._set_up(worker, answer)
-        if isinstance(answer, Trouble):
+        if isinstance(answer, TaskFailure):
+            if answer.cause is Cause.BACKEND:
+                self._backend_fault = answer
             log.warning(f"Worker {worker.address} could not start: {answer.message}")
             # One that is alive and says why will say so again, so it counts in full.
             self._refusals += [answer.message] * (1 if worker.lost.done() else _FAILED_STARTS)
-            self._lose(worker, answer.message)
+            self._lose(worker, answer)
             return
         log.info(f"Worker {worker.address} is ready: {answer}.")
         worker.ready = True
@@ -156,26 +183,29 @@ class Pool:
         self.opened.set()
         self._grant()
 
-    async def _set_up(self, worker: Worker, machine: Description) -> Any:
+    async def _set_up(self, worker: Worker, machine: WorkerInfo) -> Any:
         if machine.version != __version__:
-            return Trouble("worker", f"it has uxpr {machine.version}. Install {__version__}.")
+            return TaskFailure(
+                Cause.WORKER, f"it has uxpr {machine.version}. Install {__version__}."
+            )
         worker.machine = machine
         self._memory.setdefault(machine.host, self.limits.memory_bytes or machine.free_bytes)
         taken = {other.card for other in self.living}
         card = next((i for i, name in enumerate(machine.cards) if name not in taken), None)
         if card is not None:
             worker.card, self.device = machine.cards[card], "gpu"
-        task = partial(station.set_up, worker.token, self.folder, self.digest, card)
+        task = partial(remote.set_up, worker.token, self.folder, self.digest, card)
         return await self._send(worker, task, _SET_UP_S)
 
-    def _lose(self, worker: Worker, cause: str) -> None:
+    def _lose(self, worker: Worker, failure: TaskFailure) -> None:
         if not worker.lost.done():
-            worker.lost.set_result(cause)
+            worker.lost.set_result(failure)
+            self.lost_workers += 1
 
-    def _replace(self, worker: Worker, cause: str) -> None:
+    def _replace(self, worker: Worker, failure: TaskFailure) -> None:
         """A running task cannot be interrupted, so its worker has to go."""
         if not worker.lost.done():
-            self._lose(worker, cause)
+            self._lose(worker, failure)
             self._start_chore(self._restart(worker))
 
     async def _restart(self, worker: Worker) -> None:
@@ -185,32 +215,39 @@ class Pool:
                 del self.workers[worker.address]
 
     @asynccontextmanager
-    async def claimed(self, claim: Claim) -> AsyncIterator[Worker]:
+    async def claimed(self, claim: Claim) -> AsyncIterator[Worker | None]:
+        """It yields None only if the claim's sharing group has no worker left that could serve."""
         bisect.insort(self._waiting, claim, key=lambda waiting: waiting.rank)
         self._grant()
         worker = await claim.worker
         try:
             yield worker
         finally:
-            worker.claims.remove(claim)
+            if worker:
+                worker.claims.remove(claim)
             # Not at once: the same scan's next stage should be in the queue by then.
             asyncio.get_running_loop().call_soon(self._grant)
 
     def _grant(self) -> None:
-        """Serve claims in order. One that must wait holds up its kind, or it could wait forever."""
+        """Serve claims in order. One that must wait reserves its workers, or it could starve."""
         if any(worker.machine is None for worker in self.living) and self.device == "auto":
             return  # It may turn out to have a card.
-        stuck = set()
+        stuck, reserved = set(), set[Worker]()
         for claim in list(self._waiting):
-            if claim.worker.cancelled() or claim.voxel_work in stuck:
+            if claim.worker.cancelled() or (claim.place, claim.group) in stuck:
                 continue
-            fit = [worker for worker in self.able(claim.voxel_work) if self._fits(claim, worker)]
-            if not fit:
-                stuck.add(claim.voxel_work)
+            able = self.able(claim.place, claim.group)
+            fit = [
+                worker for worker in able if worker not in reserved and self._fits(claim, worker)
+            ]
+            if not fit and (able or not claim.group):
+                stuck.add((claim.place, claim.group))
+                reserved.update(able)
                 continue
-            worker = min(fit, key=lambda worker: len(worker.claims) / worker.slots)
-            claim.need_bytes = self._need(claim, worker)
-            worker.claims.append(claim)
+            worker = min(fit, key=lambda worker: len(worker.claims) / worker.slots, default=None)
+            if worker:
+                claim.need_bytes = self._need(claim, worker)
+                worker.claims.append(claim)
             self._waiting.remove(claim)
             claim.worker.set_result(worker)
 
@@ -236,20 +273,27 @@ class Pool:
         if worker.claims and (claim.alone or worker.claims[0].alone):
             return False
         held = sum(c.need_bytes or 0 for other in self._beside(worker) for c in other.claims)
+        if claim.place is Place.READER and self.device == "gpu":
+            # Scans that wait for a card hold their voxels, so reading must not run far ahead.
+            group = worker.sharing_group
+            queue = [c for c in self._waiting if c.place is Place.CARD and c.group == group]
+            if len(queue) >= sum(card.slots for card in self.able(Place.CARD, group)):
+                return False
+            held += sum(waiting.need_bytes or 0 for waiting in queue)
         need = self._need(claim, worker)
         return not need or held + need <= self._budget(worker)
 
     async def perform(
         self, worker: Worker, task: Callable[..., Any], *arguments: Any, scans: int = 1
     ) -> Any:
-        """Run a method of `Station` on a claimed worker. Returns its answer, or `Trouble`."""
+        """Run a method of `WorkerState` on a claimed worker. Returns its answer, or a failure."""
         assert worker.machine
         share = worker.machine.cores // sum(other.slots for other in self._beside(worker))
         threads = self.limits.threads or max(1, share)
-        call = partial(station.perform, worker.token, self.folder, task, threads, *arguments)
+        call = partial(remote.perform, worker.token, self.folder, task, threads, *arguments)
         answer = await self._send(worker, call, scans * self.limits.timeout_s)
-        if isinstance(answer, Trouble) and answer.of == "worker":
-            self._replace(worker, answer.message)
+        if isinstance(answer, TaskFailure) and answer.cause is Cause.WORKER:
+            self._replace(worker, answer)
         return answer
 
     async def _send(self, worker: Worker, call: Callable[[], Any], timeout_s: float) -> Any:
@@ -262,21 +306,29 @@ class Pool:
             await asyncio.wait(either, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
             if answer.done():
                 return answer.result()
-            self._replace(worker, f"it took over {timeout_s:g} s (see --timeout-s)")
-            return Trouble("worker", worker.lost.result())
+            late = TaskFailure(Cause.WORKER, f"it took over {timeout_s:g} s (see --timeout-s)")
+            self._replace(worker, late)
+            return worker.lost.result()
         finally:
             answer.cancel()
             future.release()
 
+    def discard(self, workers: list[Worker], handles: list[Handle]) -> None:
+        """Have workers free the outputs that they hold for a scan that will not take them."""
+        if addresses := list({worker.address for worker in workers if not worker.lost.done()}):
+            self._start_chore(self._tell(addresses, remote.discard, self.folder, handles))
+
     async def close(self) -> None:
         """Let the workers of a shared cluster drop the model."""
+        await self._tell(None, remote.tear_down, self.folder)
+
+    async def _tell(self, addresses: list[str] | None, *call: Any) -> None:
         with suppress(Exception):
-            farewell = self.client.run(station.tear_down, self.folder, on_error="ignore")
-            await asyncio.wait_for(farewell, 2)
+            await asyncio.wait_for(self.client.run(*call, workers=addresses, on_error="ignore"), 2)
 
 
 async def _answer(future: Any) -> Any:
     try:
         return await future
     except Exception as error:  # Dask could not deliver the task or its answer.
-        return Trouble("worker", f"its worker failed ({type(error).__name__}: {error})")
+        return TaskFailure(Cause.WORKER, f"its worker failed ({type(error).__name__}: {error})")

@@ -13,10 +13,11 @@ import dask
 
 from uxpr_gpu.backends.choose import Device
 from uxpr_gpu.batch import cluster
-from uxpr_gpu.batch.flow import Flow, Order
-from uxpr_gpu.batch.pace import Pace, forecast
+from uxpr_gpu.batch.messages import ScanTask
 from uxpr_gpu.batch.plan import earlier_entries, find_inputs, open_run, sample_of
-from uxpr_gpu.batch.pool import Limits, Pool
+from uxpr_gpu.batch.pool import Limits, Place, Pool
+from uxpr_gpu.batch.progress import RunProgress, forecast
+from uxpr_gpu.batch.scheduler import ScanScheduler
 from uxpr_gpu.errors import SetupError, Stopped
 from uxpr_gpu.machine import free_memory_bytes
 from uxpr_gpu.model import Model
@@ -58,15 +59,15 @@ def screen_archive(job: Job) -> Run:
         sources = find_inputs(job.inputs, job.reading, folder)
     sources = [source for source in sources if job.only is None or source.name in job.only]
     with locked(folder):
-        run, orders = open_run(folder, job.inputs, sources, job.reading, job.model)
+        run, tasks = open_run(folder, job.inputs, sources, job.reading, job.model)
         with _logging_to(folder / "run.log"):
             done = sum(not outcome.error for outcome in run.outcomes.values())
-            log.info(f"{len(orders)} to screen, {done} done before.")
+            log.info(f"{len(tasks)} to screen, {done} done before.")
             if choice:
                 log.info(choice)
             try:
-                if orders:
-                    asyncio.run(_until_stopped(job, run, orders, choice.cards if choice else 0))
+                if tasks:
+                    asyncio.run(_until_stopped(job, run, tasks, choice.cards if choice else 0))
             except (SetupError, OSError) as error:
                 raise SetupError(
                     f"{error} The run has stopped at {totals(run.outcomes.values())}. "
@@ -81,8 +82,8 @@ def screen_archive(job: Job) -> Run:
     return run
 
 
-async def _until_stopped(job: Job, run: Run, orders: list[Order], cards: int) -> None:
-    work = asyncio.create_task(_work(job, run, orders, cards))
+async def _until_stopped(job: Job, run: Run, tasks: list[ScanTask], cards: int) -> None:
+    work = asyncio.create_task(_work(job, run, tasks, cards))
     signals: list[int] = []
 
     def stop(number: int) -> None:
@@ -105,36 +106,38 @@ async def _until_stopped(job: Job, run: Run, orders: list[Order], cards: int) ->
     work.result()
 
 
-async def _work(job: Job, run: Run, orders: list[Order], cards: int) -> None:
+async def _work(job: Job, run: Run, tasks: list[ScanTask], cards: int) -> None:
     device, memory = job.device, job.limits.memory_bytes or free_memory_bytes()
     if job.scheduler:
         connection = cluster.joined(job.scheduler)
     else:
         device, cards = "gpu" if cards else "cpu", min(cards, job.most_cards or cards)
-        connection = cluster.started(cluster.seats(cards, job.workers, len(orders), memory), memory)
-    chosen = sample_of(orders, job.sample) if job.sample else orders
+        connection = cluster.started(
+            cluster.worker_specs(cards, job.workers, len(tasks), memory), memory
+        )
+    chosen = sample_of(tasks, job.sample) if job.sample else tasks
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         async with connection as client:
             cluster.heed_cancellation()
             pool = Pool(client, run.folder, job.model.digest, device, job.limits)
             try:
-                async with asyncio.TaskGroup() as tasks:
-                    watch = tasks.create_task(pool.watch())
+                async with asyncio.TaskGroup() as group:
+                    watch = group.create_task(pool.watch())
                     await pool.opened.wait()
                     await _screen(pool, job.reading, run, chosen)
                     watch.cancel()
             finally:
                 if job.scheduler:
                     await pool.close()
-    if len(chosen) < len(orders):
-        sample = [run.outcomes[order.name] for order in chosen]
+    if len(chosen) < len(tasks):
+        sample = [run.outcomes[task.name] for task in chosen]
         n_cards = sum(worker.card is not None for worker in pool.living)
-        slots = sum(worker.slots for worker in pool.living)
-        log.info(forecast(sample, len(orders) - len(chosen), slots, n_cards, run.folder))
+        slots = pool.slots(Place.READER)
+        log.info(forecast(sample, len(tasks) - len(chosen), slots, n_cards, run.folder))
 
 
-async def _screen(pool: Pool, reading: Reading, run: Run, orders: list[Order]) -> None:
+async def _screen(pool: Pool, reading: Reading, run: Run, tasks: list[ScanTask]) -> None:
     started = summarised = time.monotonic()
 
     def record(outcome: Outcome) -> None:
@@ -142,13 +145,13 @@ async def _screen(pool: Pool, reading: Reading, run: Run, orders: list[Order]) -
         run.record(outcome)
         if outcome.error:
             log.warning(f"Not screened: {outcome.error}")
-        pace.advance()
+        progress.advance()
         if time.monotonic() - summarised > _SUMMARISE_EVERY_S:
             run.summarise()
             summarised = time.monotonic()
 
-    with Pace(run.folder, len(orders)) as pace:
-        await Flow(pool, reading, record).screen(orders)
+    with RunProgress(run.folder, len(tasks)) as progress:
+        await ScanScheduler(pool, reading, record).screen(tasks)
     run.screening_s = time.monotonic() - started
 
 

@@ -15,17 +15,17 @@ import numpy as np
 import psutil
 
 from uxpr_gpu.backends.choose import Choice, make_backend
-from uxpr_gpu.batch.pace import ON_THE_CARD
+from uxpr_gpu.batch.progress import ON_THE_CARD
 from uxpr_gpu.batch.screen import Job, screen_archive
 from uxpr_gpu.diagnostics.agreement import (
     check_agreement,
     check_definition,
-    require,
     runs_per_voxel,
     spread,
     timed,
 )
 from uxpr_gpu.diagnostics.libraries import MISSING, versions
+from uxpr_gpu.diagnostics.verdicts import require
 from uxpr_gpu.machine import usable_cores
 from uxpr_gpu.pipeline import Result, screen_scan
 from uxpr_gpu.results.hdf5 import open_file

@@ -1,11 +1,15 @@
-"""XGBoost, on the GPU when there is one."""
+"""XGBoost, on the GPU when there is one.
+
+Any call to XGBoost may take memory on the current card, even for a booster on the CPU. So it is not
+loaded until it predicts, which the command that coordinates a run never asks of it.
+"""
 
 import json
 import warnings
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-import xgboost
 
 from uxpr_gpu.classifiers.table import Features, Probabilities
 from uxpr_gpu.settings import Boosting
@@ -14,7 +18,12 @@ from uxpr_gpu.settings import Boosting
 class Boosted:
     def __init__(self, ubj: bytes) -> None:
         self.ubj = ubj  # Unlike a pickled booster, this loads in any build, with or without CUDA.
-        self._booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(ubj))
+
+    @cached_property
+    def _booster(self) -> Any:
+        import xgboost
+
+        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.ubj))
 
     def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
         return type(self), (self.ubj,)
@@ -30,6 +39,8 @@ class Boosted:
         weight: np.ndarray | None = None,
     ) -> Self:
         """`target` holds classes, or shares from 0 to 1."""
+        import xgboost
+
         n_classes = int(target.max()) + 1
         objective = {"objective": "multi:softprob", "num_class": n_classes}
         parameters = {
@@ -42,7 +53,7 @@ class Boosted:
             "max_bin": settings.bins,
             "seed": seed,
             "nthread": 1,
-            "device": "cuda" if gpu else "cpu",
+            "device": _device(gpu),
         }
         if np.ptp(target) == 0:  # XGBoost would start from infinite log odds.
             parameters["base_score"] = 0.5
@@ -52,11 +63,22 @@ class Boosted:
     def move(self, gpu: bool) -> str:
         """Ask for a device and return the one in use. Without a usable GPU, XGBoost only warns."""
         with warnings.catch_warnings(action="ignore"):
-            self._booster.set_param({"device": "cuda" if gpu else "cpu"})
+            self._booster.set_param({"device": _device(gpu)})
             self.predict_proba(np.zeros((1, self._booster.num_features())))
         used = json.loads(self._booster.save_config())["learner"]["generic_param"]["device"]
         return "cpu" if used == "cpu" else "gpu"
 
     def predict_proba(self, features: Features) -> Probabilities:
+        import xgboost
+
         found = self._booster.predict(xgboost.DMatrix(features, nthread=1)).astype(np.float64)
         return found if found.ndim == 2 else np.column_stack((1 - found, found))
+
+
+def _device(gpu: bool) -> str:
+    """To XGBoost, plain "cuda" is card 0, whichever card is current."""
+    if not gpu:
+        return "cpu"
+    import cupy
+
+    return f"cuda:{cupy.cuda.Device().id}"

@@ -6,12 +6,13 @@ Those modules import the package's working parts inside `run`, which keeps `--he
 import argparse
 import logging
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
 from uxpr_gpu import __version__
-from uxpr_gpu.errors import Stopped, UxprError
+from uxpr_gpu.errors import BackendFault, Stopped, UxprError
 from uxpr_gpu.files import printable
 
 _COMMANDS = (
@@ -63,6 +64,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UxprError, OSError) as error:
         print(f"uxpr: {printable(error)}", file=sys.stderr)
         return 128 + error.signal if isinstance(error, Stopped) else 2
+    except BackendFault:
+        traceback.print_exc()
+        return 2
     except KeyboardInterrupt:
         print("uxpr: interrupted.", file=sys.stderr)
         return 130

@@ -38,9 +38,10 @@ def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.backends.choose import choose
     from uxpr_gpu.batch.pool import Limits
     from uxpr_gpu.batch.screen import Job
-    from uxpr_gpu.bench import material, show
+    from uxpr_gpu.bench import show
+    from uxpr_gpu.bench.inputs import simulated_scans, small_model
     from uxpr_gpu.bench.measure import measure
-    from uxpr_gpu.diagnostics.agreement import Disagreement
+    from uxpr_gpu.diagnostics.verdicts import Disagreement
     from uxpr_gpu.machine import usable_cores
     from uxpr_gpu.model import load_model
     from uxpr_gpu.scans import find_scans
@@ -55,10 +56,10 @@ def run(args: argparse.Namespace) -> int:
     model = args.model and load_model(args.model)
     with tempfile.TemporaryDirectory(prefix="uxpr-bench-") as scratch:
         folder = Path(scratch)
-        inputs = args.inputs or [material.simulated_scans(folder, args.bags, args.voxel_mm)]
+        inputs = args.inputs or [simulated_scans(folder, args.bags, args.voxel_mm)]
         sources = find_scans(inputs, reading).sources
         sources = random.Random(0).sample(sources, min(args.bags, len(sources)))
-        model = model or material.small_model(folder / "training", args.device)
+        model = model or small_model(folder / "training", args.device)
         only = frozenset(source.name for source in sources)
         job = Job(
             inputs, model, folder / "run", reading, args.device, limits=Limits(threads=1), only=only

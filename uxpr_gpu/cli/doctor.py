@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.batch.cluster import choose_apart, seats
+    from uxpr_gpu.batch.cluster import choose_apart, worker_specs
     from uxpr_gpu.diagnostics.doctor import examine, examine_cpu
     from uxpr_gpu.diagnostics.libraries import installed, versions
     from uxpr_gpu.machine import free_memory_bytes, usable_cores
@@ -20,21 +20,21 @@ def run(args: argparse.Namespace) -> int:
         clash = "  <- they overwrite each other: uninstall both, install one" * (" and " in found)
         print(f"  {module:12} {found}{clash}")
     choice, memory = choose_apart(args.device), free_memory_bytes()
-    plan = seats(choice.cards, None, n_scans=10**6, memory_bytes=memory)
+    plan = worker_specs(choice.cards, None, n_scans=10**6, memory_bytes=memory)
     print(f"\n{usable_cores()} cores, {memory / 1e9:.1f} GB of memory to use. {choice}")
 
     print("\nTest bag")
     faults = [examine_cpu()]
     print(f"  CPU: {faults[0] or 'works'}")
-    reports = [examine(seat.card) for seat in plan[: choice.cards]]
-    for seat, report in zip(plan, reports, strict=False):
-        print(f"  Card {seat.card} ({report.hardware}): {report.fault or 'agrees with the CPU'}")
+    reports = [examine(spec.card) for spec in plan[: choice.cards]]
+    for spec, report in zip(plan, reports, strict=False):
+        print(f"  Card {spec.card} ({report.hardware}): {report.fault or 'agrees with the CPU'}")
         faults.append(report.fault)
 
     boosting = " and ".join(sorted({report.xgboost_device for report in reports} or {"cpu"}))
     stages = {
-        "read, write": "CPU",
-        "unpack, extract, repack": choice.name.upper(),
+        "read, repack, write": "CPU",
+        "unpack, extract": choice.name.upper(),
         "predict: XGBoost": boosting.upper(),
         "predict: HIVE-COTE": "CPU",
         "fit: forest and 1-NN": "GPU" if choice.cards and installed("cuml") else "CPU",

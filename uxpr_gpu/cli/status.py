@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.batch.pace import current_pace
+    from uxpr_gpu.batch.progress import current_pace
     from uxpr_gpu.results.run import PENDING, Run, is_busy, locked
     from uxpr_gpu.results.summary import totals
 

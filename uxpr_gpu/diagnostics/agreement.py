@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import ndimage
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.plan import KINDS, Plan, make_plan
+from uxpr_gpu.diagnostics.verdicts import require
 from uxpr_gpu.extract import probe_steps
 from uxpr_gpu.regions import Regions
 from uxpr_gpu.settings import Extracting, Unpacking
@@ -20,15 +21,7 @@ from uxpr_gpu.unpack import plan_for, to_levels
 
 Levels = NDArray[np.uint8]
 STEPS = probe_steps(Extracting(), (2, 2, 2))
-
-
-class Disagreement(Exception):
-    """A check has failed."""
-
-
-def require(holds: object, failure: str) -> None:
-    if not holds:
-        raise Disagreement(failure)
+MOST_DEVICE_BYTES = 8 * 10**9  # for bags of 512 x 512 x 512
 
 
 def bag_case(voxel_mm: float, index: int = 0) -> tuple[Levels, Plan]:
@@ -50,34 +43,38 @@ def small_cases() -> Iterator[tuple[Levels, Plan]]:
         for kind in KINDS:
             yield levels, make_plan(scales, kind, volume.size)
     yield levels, make_plan(scales, "M", volume.size, "bright", lowest=18)
+    in_air = np.pad(rng.integers(0, 4, (3, 4, 66), np.uint8), ((1, 2), (3, 1), (0, 0)))
+    in_air[1, 3] = 3  # An uncut row beside the background
+    yield in_air, make_plan(scales, "M", in_air.size)
 
 
 def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
     """Run every operation of a backend, and raise at the first that differs from the CPU's."""
     cpu, uploaded = make_backend("cpu"), backend.upload(levels)
 
-    def same(operation: str, agree: object) -> None:
+    def same(operation: str, found: Sequence[Any], expected: Sequence[Any]) -> None:
+        pairs = zip(backend.download(*found), expected, strict=True)
+        agree = all(np.array_equal(*pair) for pair in pairs)
         require(agree, f"{operation} differs from the CPU's on a volume of shape {levels.shape}")
 
-    for found, expected in zip(backend.sieve(uploaded, plan), cpu.sieve(levels, plan), strict=True):
-        same("the sieve", np.array_equal(backend.download(found), expected))
-    channels = []
-    pairs = zip(backend.channels(uploaded, plan), cpu.channels(levels, plan), strict=True)
-    for found, expected in pairs:
-        same("a channel", np.array_equal(backend.download(found), expected))
-        channels.append(segments := cpu.label(expected))
-        same("labelling", backend.label(found) == segments)
-        histograms = backend.histograms(uploaded, segments)
-        same("a histogram", np.array_equal(histograms, cpu.histograms(levels, segments)))
-    every = Regions.join(channels)
-    ours, theirs = backend.probe(uploaded, every, STEPS), cpu.probe(levels, every, STEPS)
-    same("a moment", np.array_equal(ours.moments, theirs.moments))
-    same("a probe", np.array_equal(ours.around, theirs.around))
-    same("a projection", all(map(np.array_equal, backend.project(uploaded), cpu.project(levels))))
+    sieved = zip(backend.sieve(uploaded, plan), cpu.sieve(levels, plan), strict=True)
+    for found, expected in sieved:
+        same("the sieve", [found], [expected])
+    del sieved, found, expected
+    ours, theirs = backend.channels(uploaded, plan), cpu.channels(levels, plan)
+    same("a channel", [ours.words], [theirs.words])
+    labels, reference = backend.label(ours), cpu.label(theirs)
+    same("labelling", labels[1:4], reference[1:4])
+    require(np.array_equal(labels.mask_runs, reference.mask_runs), "a channel's runs differ")
+    same("a histogram", [backend.histograms(uploaded, labels)], [cpu.histograms(levels, reference)])
+    same("a probe", backend.probe(uploaded, labels, STEPS), cpu.probe(levels, reference, STEPS))
+    same("a projection", backend.project(uploaded), cpu.project(levels))
     for steps in ((2, 2, 2), (1, 3, 8)):
-        small = backend.shrink(uploaded, steps, 18)
-        same("a miniature", np.array_equal(small, cpu.shrink(levels, steps, 18)))
-    same("the vote", np.array_equal(backend.download(backend.rate(channels)), cpu.rate(channels)))
+        small, occupied = backend.shrink(uploaded, steps, 18)
+        expected, expected_occupied = cpu.shrink(levels, steps, 18)
+        same("a miniature", [small, *occupied], [expected, *expected_occupied])
+    every = Regions.join(reference.by_mask(cpu))
+    same("the vote", [backend.rate(every).words], [cpu.rate(every).words])
 
 
 def check_definition(backend: Backend, levels: Levels) -> None:
@@ -89,7 +86,7 @@ def check_definition(backend: Backend, levels: Levels) -> None:
     for scale in range(1, scales[-1] + 1):
         expected = ~_opened(~_opened(expected, scale), scale)
         if scale in scales:
-            same = np.array_equal(backend.download(found[scales.index(scale)]), expected)
+            same = np.array_equal(backend.download(found[scales.index(scale)])[0], expected)
             require(same, f"the sieve differs from its definition at scale {scale}")
 
 

@@ -1,151 +1,188 @@
 """The checks and timings of `scripts/gpu_check` that need only CuPy and the CPU backend."""
 
-import shutil
-import subprocess
-import sys
+from argparse import Namespace
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import cupy
 import numpy as np
 
-from uxpr_gpu.backends.cuda import CudaBackend
+from uxpr_gpu.backends.cuda import CudaBackend, memory
 from uxpr_gpu.backends.cuda.launcher import clocking
 from uxpr_gpu.backends.kernel_sources import kernel_names
 from uxpr_gpu.backends.plan import Plan
 from uxpr_gpu.diagnostics.agreement import (
+    MOST_DEVICE_BYTES,
     STEPS,
     Levels,
+    bag_case,
     check_agreement,
-    require,
     runs_per_voxel,
     small_cases,
     timed,
 )
-from uxpr_gpu.regions import Regions
-from uxpr_gpu.unpack import plan_for
+from uxpr_gpu.diagnostics.processes import run_python
+from uxpr_gpu.diagnostics.verdicts import require
+from uxpr_gpu.extract import extract
+from uxpr_gpu.settings import Repacking, Settings, Unpacking
+from uxpr_gpu.unpack import plan_for, unpack
 
-MOST_BYTES = 8 * 10**9  # for a bag of 512 x 512 x 512
+#: What the two configs ask of the card. Reading their files would need more libraries.
+METHODS = {
+    "paper": Settings(),
+    "default": Settings(
+        unpack=Unpacking(
+            scales=tuple(250 * 2**k for k in range(15)), changes="bright", lowest_level=24
+        ),
+        repack=Repacking(method="linked"),
+    ),
+}
+_STOCK_LEVELS = range(8, 256, 48)
 
-_SANITIZER_S = 50  # for each of its tools
+
+def simulate(options: Namespace) -> None:
+    np.save(options.work / "bag.npy", bag_case(options.large_mm)[0])
 
 
-def check_small_volumes() -> dict[str, Any]:
+def _bag(options: Namespace, method: str) -> tuple[Levels, Plan]:
+    levels = np.load(options.work / "bag.npy")
+    return levels, plan_for(METHODS[method].unpack, options.large_mm**3, levels.size)
+
+
+def check_small_volumes(_options: object, **tuning: Any) -> dict[str, Any]:
     cases = list(small_cases())
     with clocking() as launches:
         for case in cases:
-            check_agreement(CudaBackend(), *case)
-        check_agreement(CudaBackend(batch_runs=2000), *cases[12])
+            check_agreement(CudaBackend(**tuning), *case)
+        check_agreement(CudaBackend(batch_entries=2000, **tuning), *cases[12])
     idle = set(kernel_names()) - set(launches)
     require(not idle, f"no case reached the kernels {sorted(idle)}")
     return {"cases": len(cases) + 1, "kernels": sorted(launches)}
 
 
-def check_bag(levels: Levels, plan: Plan) -> dict[str, Any]:
-    pool = cupy.get_default_memory_pool()
-    pool.free_all_blocks()
-    check_agreement(CudaBackend(), levels, plan)
-    held = pool.total_bytes()
-    require(held <= MOST_BYTES or levels.size > 512**3, f"it took {held / 1e9:.1f} GB on the card")
-    return {"shape": levels.shape, "runs_per_voxel": runs_per_voxel(levels), "device_bytes": held}
+def check_bag(options: Namespace, method: str) -> dict[str, Any]:
+    (levels, plan), gpu = _bag(options, method), CudaBackend()
+    gpu.channels(gpu.upload(levels), plan)
+    held = gpu.held_bytes()
+    require(held <= MOST_DEVICE_BYTES or levels.size > 512**3, f"it took {held / 1e9:.1f} GB")
+    check_agreement(gpu, levels, plan)
+    runs = runs_per_voxel(levels.clip(plan.lowest))
+    return {"shape": levels.shape, "runs_per_voxel": runs, "device_bytes": held}
 
 
-def time_stages(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
-    gpu = CudaBackend()
-    volume = gpu.upload(levels)
-    masks = list(gpu.channels(volume, plan))
-    channels = [gpu.label(mask) for mask in masks]
-    every = Regions.join(channels)
+def time_stages(options: Namespace) -> dict[str, Any]:
+    found = {method: _time_method(options, method) for method in METHODS}
+    gpu, (levels, plan) = CudaBackend(), _bag(options, "paper")
+    sieve = _time_with_kernels(partial(gpu.sieve, gpu.upload(levels), plan), options.repeats, gpu)
+    summary = "exact sieve {:.1f} ms; all device stages of default {:.1f} ms".format(
+        sieve["median_ms"], found["default"]["all_stages"]["median_ms"]
+    )
+    return {"summary": summary, "sieve": sieve, **found}
+
+
+def _time_method(options: Namespace, method: str) -> dict[str, Any]:
+    (levels, plan), settings, gpu = _bag(options, method), METHODS[method], CudaBackend()
+    pinned, affine = memory.pinned(levels.shape, np.uint8), np.diag([options.large_mm] * 3 + [1])
+    pinned[...] = levels
+    volume = gpu.upload(pinned)
+    masks = gpu.channels(volume, plan)
+    labels = gpu.label(masks)
+
+    def all_stages() -> None:
+        own = gpu.upload(pinned)
+        extract(gpu, own, unpack(gpu, own, options.large_mm**3, settings.unpack), affine, settings)
+
+    whole = _time_with_kernels(all_stages, options.repeats, gpu)
     stages = {
-        "upload": lambda: gpu.upload(levels),
-        "channels": lambda: list(gpu.channels(volume, plan)),
-        "labelling": lambda: [gpu.label(mask) for mask in masks],
-        "histograms": lambda: gpu.histograms(volume, every),
-        "probes": lambda: gpu.probe(volume, every, STEPS),
+        "upload": lambda: gpu.upload(pinned),
+        "channels": lambda: gpu.channels(volume, plan),
+        "labelling": lambda: gpu.label(masks),
+        "histograms": lambda: gpu.histograms(volume, labels),
+        "probes": lambda: gpu.probe(volume, labels, STEPS),
         "projections": lambda: gpu.project(volume),
         "miniature": lambda: gpu.shrink(volume, (2, 2, 2), 24),
-        "votes": lambda: gpu.label(gpu.rate(channels), 2),
     }
-    times = {name: timed(work, repeats, gpu.wait) for name, work in stages.items()}
+    times = {name: timed(work, options.repeats, gpu.wait) for name, work in stages.items()}
+    return {"all_stages": whole, "stages": times}
+
+
+def _time_with_kernels(work: Any, repeats: int, gpu: CudaBackend) -> dict[str, Any]:
+    work()
+    times = timed(work, repeats, gpu.wait)
     with clocking() as launches:
-        for work in stages.values():
-            work()
-    return {
-        "stages": times,
-        "all_stages_ms": sum(time["median_ms"] for time in times.values()),
-        "sieve": timed(partial(gpu.sieve, volume, plan), repeats, gpu.wait),
-        "kernels": {k: {"launches": len(s), "ms": 1000 * sum(s)} for k, s in launches.items()},
+        work()
+    slowest_first = sorted(launches.items(), key=lambda item: -sum(item[1]))
+    return times | {
+        "kernels": {k: {"launches": len(s), "ms": 1e3 * sum(s)} for k, s in slowest_first}
     }
 
 
-def time_default(levels: Levels, voxel_mm: float, repeats: int) -> dict[str, Any]:
-    """The stages with the default method's scales."""
-    from uxpr_gpu.config import load_config
-
-    plan = plan_for(load_config("default").unpack, voxel_mm**3, levels.size)
-    return check_bag(levels, plan) | time_stages(levels, plan, repeats)
-
-
-def sweep_tuning(levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
+def sweep_tuning(options: Namespace) -> dict[str, Any]:
     """Time unpacking and counting with each choice changed in turn."""
+    levels, plan = _bag(options, "default")
     volume, times = cupy.asarray(levels), {}
 
-    def work(gpu: CudaBackend) -> list[bytes]:
-        return [gpu.histograms(volume, gpu.label(c)).tobytes() for c in gpu.channels(volume, plan)]
+    def work(gpu: CudaBackend) -> bytes:
+        counts = gpu.histograms(volume, gpu.label(gpu.channels(volume, plan)))
+        return gpu.download(counts)[0].tobytes()
 
     expected = work(CudaBackend())
     for name, values in {
-        "batch_runs": (levels.size // 8, levels.size // 2, 4 * levels.size),
-        "runs_per_thread": (4, 16, 64),
+        "batch_entries": (levels.size // 4, 4 * levels.size),
+        "runs_per_thread": (4, 64),
         "runs_per_warp": (4, 64),
         "rounds_at_once": (4, 16),
     }.items():
         for value in values:
             gpu = CudaBackend(**{name: value})
             require(work(gpu) == expected, f"{name}={value} changes the histograms")
-            times[f"{name}={value}"] = timed(partial(work, gpu), repeats, gpu.wait)
+            times[f"{name}={value}"] = timed(partial(work, gpu), options.repeats, gpu.wait)
     return {"by_choice": times}
 
 
-def compare_stock(label: Any, levels: Levels, plan: Plan, repeats: int) -> dict[str, Any]:
-    """Check our labels against a stock `label(mask)`, and time what a stock solution must do."""
-    gpu = CudaBackend()
+def compare_stock(options: Namespace, library: str) -> dict[str, Any]:
+    """Check our labels against a library's, voxel by voxel, and time what it must do for a bag."""
+    module = import_module({"cucim": "cucim.skimage.measure"}.get(library, "cupyx.scipy.ndimage"))
+
+    def label(mask: Any) -> Any:
+        return module.label(mask, connectivity=1) if library == "cucim" else module.label(mask)[0]
+
+    (levels, plan), gpu = _bag(options, "paper"), CudaBackend()
     volume = gpu.upload(levels)
-    masks = list(gpu.channels(volume, plan))
+    masks = gpu.channels(volume, plan)
+    plain = []
+    for ours, mask in zip(gpu.label(masks).by_mask(gpu), masks.unpack(gpu), strict=True):
+        theirs = label(uploaded := cupy.asarray(mask)).get()
+        numbers = theirs.reshape(-1)[ours.start[ours.first_run[:-1]]]
+        distinct = len(set(numbers) - {0}) == len(ours)
+        same = distinct and np.array_equal(ours.paint(numbers, theirs.dtype), theirs)
+        require(same, f"the segments differ from {library}'s labels")
+        plain += [uploaded] * (len(ours) > 0)
 
-    def stock_histograms(mask: Any) -> Any:
-        labels = label(mask.view(np.bool_))
-        return cupy.bincount(labels[labels > 0].astype(np.int64) * 256 + volume[labels > 0])
+    def stock() -> None:
+        for mask in plain:
+            cupy.bincount(label(mask)[mask].astype(np.int64) * 256 + volume[mask])
 
-    def stock_levels() -> None:
-        for level in range(1, 256):
+    def some_levels() -> None:
+        for level in _STOCK_LEVELS:
             label(volume >= level)
             label(volume < level)
 
-    for mask in masks:
-        ours, theirs = gpu.label(mask), label(mask.view(np.bool_)).get()
-        sizes = np.bincount(theirs.reshape(-1))[1:]
-        require(sorted(sizes) == sorted(ours.voxels), "the segments differ from the stock labels")
-    filled = [mask for mask in masks if mask.any()]
-    for mask in filled:
-        stock_histograms(mask)
+    stock()
+    own = timed(lambda: gpu.histograms(volume, gpu.label(masks)), options.repeats, gpu.wait)
+    other = timed(stock, options.repeats, gpu.wait)
+    sampled_ms = timed(some_levels, 1, gpu.wait)["median_ms"]
     return {
-        "labels_and_histograms": timed(
-            lambda: list(map(stock_histograms, filled)), repeats, gpu.wait
-        ),
-        "labelling_every_level": timed(stock_levels, 1, gpu.wait),
+        "summary": f"equal, and {other['median_ms'] / own['median_ms']:.1f} times as fast",
+        "our_labels_and_histograms": own,
+        "their_labels_and_histograms": other,
+        "their_labels_of_every_level_estimated_ms": sampled_ms * 255 / len(_STOCK_LEVELS),
     }
 
 
-def sanitize(tool: str) -> dict[str, Any]:
+def sanitize(_options: Namespace, tool: str) -> dict[str, Any]:
     """Run the small volumes again under NVIDIA's own checker."""
-    script = f"import {__name__} as checks; checks.check_small_volumes()"
-    command = [str(shutil.which("compute-sanitizer")), "--tool", tool, "--error-exitcode", "9"]
-    done = subprocess.run(
-        [*command, sys.executable, "-c", script],
-        capture_output=True,
-        text=True,
-        timeout=_SANITIZER_S,
-    )
-    require(done.returncode == 0, (done.stdout + done.stderr)[-2000:])
-    return {"summary": done.stdout.strip().splitlines()[-1]}
+    script = f"import {__name__} as checks; checks.check_small_volumes(None, pooled=False)"
+    checker = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "9"]
+    return {"summary": run_python("-c", script, gpu=True, under=checker).strip().splitlines()[-1]}

@@ -37,6 +37,13 @@ class Stream(io.BufferedReader):
         return super().read(size)
 
 
+def _inflater(wbits: int) -> Any:
+    """ISA-L's is twice as fast as zlib's. The kernel checks import this file without it."""
+    from isal import isal_zlib
+
+    return isal_zlib.decompressobj(wbits)
+
+
 class _Inflating(io.RawIOBase):
     """The inflated contents of a file, from its current position on."""
 
@@ -46,7 +53,7 @@ class _Inflating(io.RawIOBase):
 
     def _rewind(self) -> None:
         self._file.seek(self._start)
-        self._zlib, self._input, self._position = zlib.decompressobj(self._wbits), b"", 0
+        self._zlib, self._input, self._position = _inflater(self._wbits), b"", 0
 
     def may_end_before(self, end: int, file_bytes: int) -> bool:
         if end > file_bytes * _PLAUSIBLE_RATIO:
@@ -73,7 +80,7 @@ class _Inflating(io.RawIOBase):
                 rest = self._zlib.unused_data + self._file.read(len(GZIP_MAGIC))
                 if not rest.startswith(GZIP_MAGIC):  # parallel gzip tools write several members
                     return 0
-                self._zlib, self._input = zlib.decompressobj(self._wbits), rest
+                self._zlib, self._input = _inflater(self._wbits), rest
             compressed = self._input or self._file.read(_CHUNK_BYTES)
             data = self._zlib.decompress(compressed, len(buffer))
             self._input = self._zlib.unconsumed_tail

@@ -62,8 +62,8 @@ def make_example(
     segments = find_segments(backend, levels, scan.affine, settings, Timings())
     things = _in_order(things)
     numbered = numbered_things(labels, things)
-    shared = backend.histograms(backend.upload(numbered), segments.regions)
-    return Example(segments, things, shared[:, 1 : len(things) + 1], outlines_of(numbered))
+    (shared,) = backend.download(backend.histograms(backend.upload(numbered), segments.regions))
+    return Example(segments, things, shared[:, 1 : len(things) + 1].copy(), outlines_of(numbered))
 
 
 def numbered_things(labels: np.ndarray, things: list[Labelled]) -> NDArray[np.uint8]:

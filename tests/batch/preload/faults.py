@@ -8,11 +8,12 @@ import errno
 import os
 import signal
 import time
+from functools import wraps
 from pathlib import Path
 
 import numpy as np
 
-from uxpr_gpu.batch import station
+from uxpr_gpu.batch import worker as state
 
 
 def note(event):
@@ -42,17 +43,13 @@ def misbehave(name):
         raise MemoryError("Unable to allocate 1 TiB")
     if "bug" in name:
         raise ZeroDivisionError("planted")
-    if "spoil" in name:
-        import cupy
-
-        cupy.get_default_memory_pool().spoilt = True
     if "slow" in name:
         time.sleep(1)
 
 
 def wrap(name, wrapper):
-    original = getattr(station, name)
-    setattr(station, name, lambda *arguments: wrapper(original, *arguments))
+    original = getattr(state, name)
+    setattr(state, name, lambda *arguments: wrapper(original, *arguments))
 
 
 def read_source(original, source, reading):
@@ -62,6 +59,20 @@ def read_source(original, source, reading):
         return original(source, reading)
     finally:
         note(f"done {source.name}")
+
+
+def on_the_card(original, self, threads, bag):
+    if name := bag.task.about.get("scan"):
+        note(f"measure {name}")
+        if "stuck" in name:
+            time.sleep(10**5)
+        if "spoil" in name:
+            import cupy
+
+            cupy.card.spoilt = True
+    elif os.environ.get("FAULT") == "backend" and self.card:
+        self.card.backend.probe = lambda *_: 1 / 0
+    return original(self, threads, bag)
 
 
 def load_model(original, path):
@@ -79,7 +90,10 @@ def predict_rest(original, model, features, *rest):
 
 
 def write_result(original, path, *rest):
+    note(f"write {path.stem}")
     fault = os.environ.get("FAULT", "")
+    if "fatal" in path.name:
+        os.kill(os.getpid(), signal.SIGKILL)
     if fault == f"full {path.name}":
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     if fault == f"pause {path.name}":
@@ -90,3 +104,5 @@ def write_result(original, path, *rest):
 def dask_setup(worker):
     for wrapper in (read_source, load_model, predict_rest, write_result):
         wrap(wrapper.__name__, wrapper)
+    measure = state.WorkerState.measure
+    state.WorkerState.measure = wraps(measure)(lambda *arguments: on_the_card(measure, *arguments))

@@ -1,17 +1,20 @@
 """The CPU backend: Numba loops, with the levels shared among threads."""
 
 import platform
+import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import BINS, REACHES, Probes
-from uxpr_gpu.backends.cpu import paint, probe, shrink, spans
+from uxpr_gpu.backends.base import BINS, REACHES, Labels, Masks, Probes
+from uxpr_gpu.backends.cpu import counts, paint, probe, shrink
+from uxpr_gpu.backends.cpu.label import label_mask
 from uxpr_gpu.backends.cpu.merge import find_flips
 from uxpr_gpu.backends.cpu.runs import Cut, Cutter, Rows, as_rows
 from uxpr_gpu.backends.plan import Plan, distinct_levels
@@ -19,6 +22,8 @@ from uxpr_gpu.machine import usable_cores
 from uxpr_gpu.regions import Regions
 
 Volume = NDArray[np.uint8]
+#: Takes a level's runs, its flips, how many thresholds it stands for, and the rows to paint.
+Painter = Callable[[Cut, NDArray[np.uint32], int, paint.Band], None]
 
 
 class CpuBackend:
@@ -32,11 +37,11 @@ class CpuBackend:
         self.threads = threads or usable_cores()
         self.hardware = f"{platform.machine()} CPU, {self.threads} thread(s)"
 
-    def upload(self, array: Any) -> Volume:
+    def upload(self, array: Any) -> np.ndarray:
         return np.ascontiguousarray(array)
 
-    def download(self, volume: Volume) -> Volume:
-        return volume
+    def download(self, *arrays: np.ndarray) -> list[np.ndarray]:
+        return list(arrays)
 
     def wait(self) -> None:
         """Its work is done when each call returns."""
@@ -45,38 +50,44 @@ class CpuBackend:
         return 0
 
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
-        rows = as_rows(volume)
+        rows = as_rows(volume, plan)
         outputs = np.zeros((len(plan.scales), *volume.shape), np.uint8)
-        marks = outputs.reshape(-1)
-        self._each_level(
-            rows, plan, lambda cut, flips, weight: paint.mark_steps(rows, cut, flips, weight, marks)
-        )
-        bounds = np.linspace(0, len(rows.low), self.threads + 1).astype(int).tolist()
-        self._in_threads(lambda i: paint.sum_marks(rows, marks, bounds[i], bounds[i + 1]))
+        marks, bands = outputs.reshape(-1), self._bands(rows)
+
+        def mark(cut: Cut, flips: NDArray[np.uint32], weight: int, band: paint.Band) -> None:
+            paint.mark_steps(rows, cut, flips, weight, marks, band)
+
+        self._each_level(rows, plan, mark)
+        self._in_threads(lambda thread: paint.sum_marks(rows, marks, bands[thread]))
         return list(outputs)
 
-    def channels(self, volume: Volume, plan: Plan) -> Iterator[Volume]:
-        rows = as_rows(volume)
-        planes = np.zeros((len(plan.scales) - 1, volume.size // 64 + 1), np.uint64)
-        self._each_level(
-            rows, plan, lambda cut, flips, _: paint.paint_channels(rows, cut, flips, plan, planes)
-        )
-        for plane in planes.view(np.uint8):
-            yield np.unpackbits(plane, count=volume.size, bitorder="little").reshape(volume.shape)
+    def channels(self, volume: Volume, plan: Plan) -> Masks:
+        rows = as_rows(volume, plan)
+        words = np.zeros(Masks.layout(len(plan.scales) - 1, volume.shape), np.uint64)
 
-    def label(self, volume: Volume, level: int = 1) -> Regions:
-        rows = as_rows(volume)
-        return Regions.group(volume.shape, *spans.bright_runs(rows, Cutter(rows).cut(level)))
+        def set_bits(cut: Cut, flips: NDArray[np.uint32], _weight: int, band: paint.Band) -> None:
+            paint.paint_channels(rows, cut, flips, plan, _by_row(words), band)
 
-    def histograms(self, volume: Volume, regions: Regions) -> NDArray[np.uint32]:
-        counts = np.zeros((len(regions), 4, 256), np.uint32)
-        spans.count_levels(volume.reshape(-1), regions.start, regions.length, regions.owner, counts)
-        return counts.sum(axis=1, dtype=np.uint32)
+        self._each_level(rows, plan, set_bits)
+        return Masks(words, volume.shape)
 
-    def probe(self, volume: Volume, regions: Regions, steps: NDArray[np.int64]) -> Probes:
-        n = len(regions)
+    def label(self, masks: Masks) -> Labels:
+        _, ny, nx = shape = masks.shape
+        each = [Regions.group(shape, *label_mask(mask, ny, nx)) for mask in _by_row(masks.words)]
+        every, mask_runs = Regions.join(each), np.cumsum([0, *(len(own.start) for own in each)])
+        return Labels(shape, every.start, every.length, every.first_run, mask_runs)
+
+    def histograms(self, volume: Volume, regions: Labels | Regions) -> NDArray[np.uint32]:
+        lanes = np.zeros((len(regions.first_run) - 1, 4, 256), np.uint32)
+        runs = regions.start, regions.length, regions.first_run
+        counts.count_levels(volume.reshape(-1), *runs, lanes)
+        return lanes.sum(axis=1, dtype=np.uint32)
+
+    def probe(self, volume: Volume, regions: Labels | Regions, steps: NDArray[np.int64]) -> Probes:
+        n = len(regions.first_run) - 1
         found = Probes(np.zeros((n, 2, 10), np.uint64), np.zeros((n, REACHES, BINS + 1), np.uint32))
-        probe.probe_regions(volume, regions.start, regions.before, regions.first_run, steps, found)
+        before = np.concatenate(([0], np.cumsum(regions.length, dtype=np.int64)))
+        probe.probe_regions(volume, regions.start, before, regions.first_run, steps, found)
         return found
 
     def project(self, volume: Volume) -> list[NDArray[np.uint32]]:
@@ -84,32 +95,40 @@ class CpuBackend:
         probe.add_projections(volume, *sums)
         return sums
 
-    def shrink(self, volume: Volume, steps: tuple[int, ...], lowest: int) -> Volume:
+    def shrink(
+        self, volume: Volume, steps: tuple[int, ...], lowest: int
+    ) -> tuple[Volume, list[np.ndarray]]:
         small = np.zeros(-(-np.array(volume.shape) // steps), np.uint8)
         shrink.shrink_volume(volume, steps, lowest, small)
-        return small
+        rows = small.max(axis=2)
+        highest = rows.max(axis=1), rows.max(axis=0), small.max(axis=(0, 1))
+        return small, [np.sign(each) for each in highest]
 
-    def rate(self, voters: Sequence[Regions]) -> Volume:
-        rating = np.zeros(voters[0].shape, np.uint8)
-        for regions in voters:
-            spans.add_votes(rating.reshape(-1), regions.start, regions.length)
-        return rating
+    def rate(self, voters: Regions) -> Masks:
+        words = np.zeros(Masks.layout(2, voters.shape), np.uint64)
+        paint.add_votes(voters.start, voters.length, voters.shape[2], _by_row(words))
+        return Masks(words, voters.shape)
 
-    def _each_level(
-        self, rows: Rows, plan: Plan, painter: Callable[[Cut, NDArray[np.uint32], int], None]
-    ) -> None:
-        """Sieve every level that cuts the volume, and hand its flips and weight to `painter`."""
+    def _bands(self, rows: Rows) -> list[paint.Band]:
+        return list(pairwise(np.linspace(0, len(rows.low), self.threads + 1).astype(int).tolist()))
+
+    def _each_level(self, rows: Rows, plan: Plan, painter: Painter) -> None:
+        """Sieve every level that cuts the volume. No two threads paint one band of rows at once."""
         present = np.zeros(256, np.bool_)
-        spans.mark_present(rows.voxels, present)
+        counts.mark_present(rows.voxels, rows.nx, rows.low, rows.high, present)
         levels, weights = distinct_levels(present, plan)
         waiting = deque(zip(levels.tolist(), weights.tolist(), strict=True))
+        bands = [(band, threading.Lock()) for band in self._bands(rows)]
 
-        def work(_thread: int) -> None:
-            cutter = Cutter(rows)
+        def work(thread: int) -> None:
+            cutter = Cutter(rows, plan)
             try:
                 for level, weight in _drain(waiting):
                     cut = cutter.cut(level)
-                    painter(cut, find_flips(rows, cut, plan), weight)
+                    flips = find_flips(cut, plan)
+                    for band, lock in bands[thread:] + bands[:thread]:
+                        with lock:
+                            painter(cut, flips, weight, band)
             finally:
                 waiting.clear()  # An error or Ctrl-C in one thread stops the others.
 
@@ -121,6 +140,12 @@ class CpuBackend:
             others = pool.map(work, range(1, self.threads))
             work(0)
             list(others)
+
+
+def _by_row(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """View masks as [mask, row, word]."""
+    count, nz, ny, per_row = words.shape
+    return words.reshape(count, nz * ny, per_row)
 
 
 def _drain(waiting: deque[tuple[int, int]]) -> Iterator[tuple[int, int]]:

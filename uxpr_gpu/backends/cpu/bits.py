@@ -56,6 +56,25 @@ def threshold_64(_typing: Any, voxels: Any, at: Any, level: Any) -> Any:
 
 
 @intrinsic
+def prefix_sum_32(_typing: Any, values: Any, at: Any, carried: Any) -> Any:
+    """Replace 32 bytes by their running sums from `carried`, modulo 256. Return the last."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, lanes = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(32), 32)
+        address = builder.bitcast(_element(context, builder, signature, args), vector.as_pointer())
+        sums = builder.load(address, align=1)
+        for shift in (1, 2, 4, 8, 16):
+            earlier = lanes([lane - shift if lane >= shift else 32 for lane in range(32)])
+            sums = builder.add(sums, builder.shuffle_vector(sums, vector(None), earlier))
+        first = builder.insert_element(vector(None), args[2], ir.IntType(32)(0))
+        carried = builder.shuffle_vector(first, first, lanes(None))
+        builder.store(builder.add(sums, carried), address, align=1)
+        return builder.add(builder.extract_element(sums, ir.IntType(32)(31)), args[2])
+
+    return types.uint8(values, types.int64, types.uint8), build
+
+
+@intrinsic
 def add_8(_typing: Any, total: Any, values: Any, at: Any) -> Any:
     """`total[at : at + 8] += values[at : at + 8]`, in floats. Numba leaves short loops scalar."""
 
@@ -82,19 +101,3 @@ def prefetch(_typing: Any, array: Any, at: Any) -> Any:
         builder.call(function, [address, read, keep, data])
 
     return types.void(array, types.int64), build
-
-
-def _atomic(operation: str) -> Any:
-    @intrinsic
-    def apply(_typing: Any, array: Any, at: Any, value: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            address = _element(context, builder, signature, args)
-            return builder.atomic_rmw(operation, address, args[2], "monotonic")
-
-        return array.dtype(array, types.int64, array.dtype), build
-
-    return apply
-
-
-atomic_add = _atomic("add")
-atomic_or = _atomic("or")

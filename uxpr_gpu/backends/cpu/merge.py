@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 
 from uxpr_gpu.backends.cpu.bits import compiled, inlined
 from uxpr_gpu.backends.cpu.contacts import TOUCHES_LARGE, find_contacts
-from uxpr_gpu.backends.cpu.runs import Cut, Rows, find, unite
+from uxpr_gpu.backends.cpu.runs import Cut, find, unite
 from uxpr_gpu.backends.plan import Plan
 
 _FROZEN = 2 * TOUCHES_LARGE  # It has merged with a large region.
 
 
-def find_flips(rows: Rows, cut: Cut, plan: Plan) -> NDArray[np.uint32]:
+def find_flips(cut: Cut, plan: Plan) -> NDArray[np.uint32]:
     """Return the flips of each label."""
     flips, small = _flip_alone(cut, plan)
     if plan.alternates:
         state = np.zeros(len(flips), np.uint8)
-        contacts = find_contacts(rows, cut, small, state)
+        contacts = find_contacts(cut, small, state)
         _flip_in_rounds(cut, plan, contacts, state, flips)
     return flips[cut.region]
 

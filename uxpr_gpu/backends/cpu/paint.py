@@ -1,24 +1,31 @@
-"""Paint the runs that changed colour. Threads share the canvases, so the writes are atomic."""
+"""Paint the runs that changed colour, in one band of rows at a time."""
 
 import numpy as np
 from numba import uint8, uint32, uint64
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.cpu.bits import atomic_add, atomic_or, inlined, lean, lowest_bit, prefetch
+from uxpr_gpu.backends.cpu.bits import inlined, lean, lowest_bit, prefetch, prefix_sum_32
 from uxpr_gpu.backends.cpu.runs import Cut, Rows, run_stop
 from uxpr_gpu.backends.plan import Plan
+
+Band = tuple[int, int]  # its first row, and one past its last
 
 
 @lean
 def mark_steps(
-    rows: Rows, cut: Cut, flips: NDArray[np.uint32], weight: int, marks: NDArray[np.uint8]
+    rows: Rows,
+    cut: Cut,
+    flips: NDArray[np.uint32],
+    weight: int,
+    marks: NDArray[np.uint8],
+    band: Band,
 ) -> None:
     """Mark, modulo 256, where each scale's change from the one before starts and stops.
 
     `marks` holds one flat volume after another.
     """
-    row = 0
-    for run in range(1, len(cut.x)):
+    row = band[0]
+    for run in range(cut.first_run[row], cut.first_run[band[1]]):
         label = cut.label[uint64(run)]
         left = uint64(flips[label])
         if not left:
@@ -29,24 +36,26 @@ def mark_steps(
         step = -weight if cut.colour[label] else weight
         while left:
             at = lowest_bit(left) * len(rows.voxels) + row * rows.nx
-            # An atomic waits for its memory, and the next rows tend to change at the same x.
-            prefetch(marks, at + start + 2 * rows.nx)
-            prefetch(marks, at + stop + 2 * rows.nx)
-            atomic_add(marks, at + start, uint8(step))
+            # The next slice tends to change in the same places.
+            prefetch(marks, at + start + rows.ny * rows.nx)
+            prefetch(marks, at + stop + rows.ny * rows.nx)
+            marks[uint64(at + start)] += step
             if stop < rows.nx:
-                atomic_add(marks, at + stop, uint8(-step))
+                marks[uint64(at + stop)] -= step
             step = -step
             left &= left - uint64(1)
 
 
 @lean
-def sum_marks(rows: Rows, marks: NDArray[np.uint8], first_row: int, end_row: int) -> None:
+def sum_marks(rows: Rows, marks: NDArray[np.uint8], band: Band) -> None:
     """Turn the marks of some rows into the sieve's outputs, in place."""
     n, nx = len(rows.voxels), rows.nx
-    for row in range(first_row, end_row):
+    for row in range(*band):
         for at in range(row * nx, len(marks), n):
             total = uint8(0)
-            for x in range(nx):
+            for x in range(0, nx - 31, 32):
+                total = prefix_sum_32(marks, at + x, total)
+            for x in range(nx - nx % 32, nx):
                 total = uint8(total + marks[uint64(at + x)])
                 marks[uint64(at + x)] = total
             if at < n:
@@ -59,11 +68,16 @@ def sum_marks(rows: Rows, marks: NDArray[np.uint8], first_row: int, end_row: int
 
 @lean
 def paint_channels(
-    rows: Rows, cut: Cut, flips: NDArray[np.uint32], plan: Plan, channels: NDArray[np.uint64]
+    rows: Rows,
+    cut: Cut,
+    flips: NDArray[np.uint32],
+    plan: Plan,
+    channels: NDArray[np.uint64],
+    band: Band,
 ) -> None:
-    """Set the bits of the voxels that changed between scales k and k + 1 in `channels[k]`."""
-    row = 0
-    for run in range(1, len(cut.x)):
+    """Set the bits of the voxels that changed between scales k and k + 1 in `channels[k, row]`."""
+    row = band[0]
+    for run in range(cut.first_run[row], cut.first_run[band[1]]):
         label = cut.label[uint64(run)]
         left = uint64(flips[label] >> uint32(1))
         if not left:
@@ -71,22 +85,32 @@ def paint_channels(
         colour = (cut.colour[label] ^ flips[label]) & 1
         while cut.first_run[uint64(row + 1)] <= run:
             row += 1
-        start = row * rows.nx + cut.x[uint64(run)]
-        stop = row * rows.nx + run_stop(cut, run, rows.nx)
+        start, stop = np.int64(cut.x[uint64(run)]), run_stop(cut, run, rows.nx)
         while left:
             if colour or plan.dark_too:
-                _set_bits(channels[lowest_bit(left)], start, stop)
+                words = channels[lowest_bit(left), row]
+                for word in range(start >> 6, (stop + 63) >> 6):
+                    words[uint64(word)] |= _bits_in(word, start, stop)
             colour ^= 1
             left &= left - uint64(1)
 
 
+@lean
+def add_votes(
+    start: NDArray[np.uint32], length: NDArray[np.uint32], nx: int, votes: NDArray[np.uint64]
+) -> None:
+    """Set the runs' bits in `votes[0, row]`, and in `votes[1, row]` if they were set already."""
+    for run in range(len(start)):
+        row, x = divmod(np.int64(start[run]), nx)
+        stop = x + length[run]
+        for word in range(x >> 6, (stop + 63) >> 6):
+            bits = _bits_in(word, x, stop)
+            votes[1, row, word] |= bits & votes[0, row, word]
+            votes[0, row, word] |= bits
+
+
 @inlined
-def _set_bits(words: NDArray[np.uint64], start: int, stop: int) -> None:
-    last = (stop - 1) >> 6
-    bits = ~uint64(0) << uint64(start & 63)
-    for word in range(start >> 6, last + 1):
-        if word == last:
-            bits &= ~uint64(0) >> uint64(-stop & 63)
-        if bits & ~words[uint64(word)]:  # Levels nest, so another has usually been here.
-            atomic_or(words, word, bits)
-        bits = ~uint64(0)
+def _bits_in(word: int, start: int, stop: int) -> int:
+    """The bits from `start` to `stop - 1` of a row that lie in one of its words."""
+    below, above = max(start - 64 * word, 0), max(64 * (word + 1) - stop, 0)
+    return ~uint64(0) << uint64(below) & ~uint64(0) >> uint64(above)

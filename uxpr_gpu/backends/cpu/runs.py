@@ -4,15 +4,17 @@ One pass in raster order. A row becomes a bit mask of the places where its colou
 popcount finds the run at any x of the rows above and behind. Each run takes the label of a run
 it touches there, or a new one, and labels that meet are united.
 
-Run 0 and label 0 are dummies that stand for "nothing there".
+Run 0 and label 0 are dummies that stand for "nothing there". Run 1 and label 1 stand for all the
+rows of the background (see `background.py`), which have no runs of their own.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, uint32, uint64
 from numpy.typing import NDArray
 
+from uxpr_gpu.backends.background import last_levels
 from uxpr_gpu.backends.cpu.bits import (
     compiled,
     inlined,
@@ -22,9 +24,11 @@ from uxpr_gpu.backends.cpu.bits import (
     prefetch,
     threshold_64,
 )
+from uxpr_gpu.backends.plan import Plan
+
+BACKGROUND = 1
 
 _SPARE = 4
-_ROWS_AHEAD = 4
 
 
 class Rows(NamedTuple):
@@ -35,6 +39,7 @@ class Rows(NamedTuple):
     nx: int
     low: NDArray[np.uint8]
     high: NDArray[np.uint8]
+    last_level: NDArray[np.uint8]  # above it, the row is background
 
 
 class Cut(NamedTuple):
@@ -46,54 +51,62 @@ class Cut(NamedTuple):
     region: NDArray[np.uint32]  # per label: the first label of its region
     size: NDArray[np.uint32]  # per region
     colour: NDArray[np.uint8]  # per label
+    aligned: NDArray[np.uint32]  # the entries in use, and then pairs of labels: see `contacts.py`
 
 
 class _Recent(NamedTuple):
     """The last ny + 1 rows in a ring. One more place, always blank, serves for uncut rows."""
 
-    edges: NDArray[np.uint64]  # bit x: a run starts at x > 0
+    edges: NDArray[np.uint64]  # bit x: a run stops at x
     before: NDArray[np.uint32]  # edges in the row's earlier words
 
 
-def as_rows(volume: NDArray[np.uint8]) -> Rows:
+def as_rows(volume: NDArray[np.uint8], plan: Plan) -> Rows:
     """View a contiguous (z, y, x) volume as rows."""
-    _, ny, nx = volume.shape
+    nz, ny, nx = volume.shape
     voxels = volume.reshape(-1).view()
     voxels.flags.writeable = False  # One compiled version then serves all callers.
-    return Rows(voxels, ny, nx, *_row_ranges(voxels, nx))
+    low, high = _row_ranges(voxels, nx)
+    return Rows(voxels, ny, nx, low, high, last_levels(high.reshape(nz, ny), nx, plan))
 
 
 class Cutter:
     """Cuts one volume at level after level, in the same buffers."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
+    def __init__(self, rows: Rows, plan: Plan) -> None:
+        self.rows, self._largest = rows, plan.largest
         ring = (rows.ny + 2, rows.nx // 64 + 1)
         self._recent = _Recent(np.zeros(ring, np.uint64), np.zeros(ring, np.uint32))
+        self._recent.edges[-1, -1] = 1 << rows.nx % 64
         # Noisy air takes a run for every few voxels. Pages never written cost no memory.
-        room = len(rows.voxels) // 3 + rows.nx + 2 * _SPARE
+        room = len(rows.voxels) // 3 + 4 * (rows.nx + _SPARE)
         self._cut = Cut(
-            np.ones(len(rows.low) + 1, np.uint32),
+            np.full(len(rows.low) + 1, BACKGROUND + 1, np.uint32),
             x=np.zeros(room, np.uint32),
             label=np.zeros(room, np.uint32),
             region=np.zeros(room, np.uint32),
             size=np.zeros(room, np.uint32),
             colour=np.zeros(room, np.uint8),
+            aligned=np.zeros(room, np.uint32),
         )
+        self._cut.label[BACKGROUND] = self._cut.region[BACKGROUND] = BACKGROUND
 
     def cut(self, level: int) -> Cut:
         """Label the regions of `voxels >= level` and of the rest. Valid until the next call."""
-        row, n_labels = 0, 1
+        row, n_labels = 0, BACKGROUND + 1
+        self._cut.size[BACKGROUND], self._cut.aligned[0] = self._largest + 1, 1
         while True:
             row, n_labels = _label_rows(self.rows, level, self._cut, self._recent, row, n_labels)
             if row == len(self.rows.low):
                 break
             full: list[np.ndarray] = list(self._cut[1:])
             self._cut = Cut(self._cut.first_run, *(np.pad(each, (0, len(each))) for each in full))
-        first_run, x, label, region, size, colour = self._cut
+        first_run, x, label, region, size, colour, aligned = self._cut
         runs, labels = slice(first_run[-1]), slice(n_labels)
         _resolve(region[labels], size)
-        return Cut(first_run, x[runs], label[runs], region[labels], size[labels], colour[labels])
+        return Cut(
+            first_run, x[runs], label[runs], region[labels], size[labels], colour[labels], aligned
+        )
 
 
 @compiled
@@ -135,12 +148,16 @@ def _label_rows(
     ny, first_run = rows.ny, cut.first_run
     y, place = row % ny, row % (ny + 1)
     run = np.int64(first_run[row])
-    while row < len(rows.low) and run + rows.nx + _SPARE < len(cut.x):
-        above = np.int64(first_run[uint64(row - 1)]) if y else 0
-        behind = np.int64(first_run[uint64(row - ny)]) if row >= ny else 0
-        above_cut = y > 0 and run - above > 1
-        behind_cut = row >= ny and first_run[uint64(row - ny + 1)] - behind > 1
+    while row < len(rows.low):
         next_place = place + 1 if place < ny else 0
+        if rows.last_level[uint64(row)] < level:
+            first_run[uint64(row + 1)] = run
+            row, place, y = row + 1, next_place, y + 1 if y + 1 < ny else 0
+            continue
+        if max(run + rows.nx, cut.aligned[0] + 4 * rows.nx) + _SPARE >= len(cut.x):
+            break
+        above, above_cut = _first_run(first_run, row - 1) if y else (0, False)
+        behind, behind_cut = _first_run(first_run, row - ny) if row >= ny else (0, False)
 
         cut.x[uint64(run)] = 0
         end = run + 1
@@ -156,7 +173,7 @@ def _label_rows(
             and not (above_cut or behind_cut)
             and label == cut.label[uint64(behind)] != 0
             and cut.colour[label] == colour
-        ):  # Most rows: uncut, like both neighbours, and of their region.
+        ):  # Uncut, like both neighbours, and of their region.
             cut.label[uint64(run)] = label
             cut.size[label] += rows.nx
         else:
@@ -164,9 +181,29 @@ def _label_rows(
             above_row = (above, (place - 1 if place else ny) if above_cut else ny + 1)
             behind_row = (behind, next_place if behind_cut else ny + 1)
             n_labels = _join_row(cut, recent, run, end, colour, above_row, behind_row, n_labels)
+        if (y + 1 < ny and rows.last_level[uint64(row + 1)] < level) or (
+            row + ny < len(rows.low) and rows.last_level[uint64(row + ny)] < level
+        ):  # The background will not look back.
+            for dark in range(run + colour, end, 2):
+                unite(cut.region, cut.label[uint64(dark)], BACKGROUND)
+            if run + colour == end:
+                _note_aligned(cut, cut.label[uint64(run)], BACKGROUND)
         row, run, place = row + 1, end, next_place
         y = y + 1 if y + 1 < ny else 0
     return row, n_labels
+
+
+@inlined
+def _first_run(first_run: NDArray[np.uint32], row: int) -> tuple[Any, Any]:
+    """A row's first run, and whether it has more."""
+    first, end = np.int64(first_run[uint64(row)]), np.int64(first_run[uint64(row + 1)])
+    return first if end > first else BACKGROUND, end - first > 1
+
+
+@inlined
+def _note_aligned(cut: Cut, one: int, other: int) -> None:
+    used = cut.aligned[0]
+    cut.aligned[used], cut.aligned[used + 1], cut.aligned[0] = one, other, used + 2
 
 
 @inlined
@@ -185,7 +222,7 @@ def _cut_row(
     carry = uint64(colour)
     for word in range(recent.edges.shape[1]):
         at, left = row * rows.nx + 64 * word, rows.nx - 64 * word
-        prefetch(rows.voxels, at + _ROWS_AHEAD * rows.nx)
+        prefetch(rows.voxels, at + rows.ny * rows.nx)  # Much the same rows of each slice are cut.
         bright = uint64(0)
         if left > 0 and at + 64 <= len(rows.voxels):
             bright = threshold_64(rows.voxels, at, level)
@@ -208,6 +245,7 @@ def _cut_row(
             filled += _SPARE
             if not edges:
                 break
+    recent.edges[uint64(place), uint64(rows.nx >> 6)] |= uint64(1) << uint64(rows.nx & 63)
     return end
 
 
@@ -238,12 +276,15 @@ def _join_row(
     # Colours alternate, so run i has the colour of their run j when i + j + parity is even.
     j_parity = run + j + colour + cut.colour[label[uint64(j)]]
     k_parity = run + k + colour + cut.colour[label[uint64(k)]]
+    edges_before = (j != 0) + 2 * (k != 0)  # a bit for each row that has an edge where i starts
     for i in range(run, end):
         stop = np.int64(cut.x[uint64(i + 1)])
         last_j, next_j = _runs_around(recent, above, stop)
         last_k, next_k = _runs_around(recent, behind, stop)
         j += (i + j + j_parity) & 1
         k += (i + k + k_parity) & 1
+        edges_after = next_j - last_j + 2 * (next_k - last_k)
+        aligned = edges_before & edges_after & (j > last_j) + 2 * (k > last_k)
         one = parent[label[uint64(j * (j <= last_j))]]
         other = parent[label[uint64(k * (k <= last_k))]]
         mine = max(one, other)
@@ -263,11 +304,16 @@ def _join_row(
             parent[mine], cut.size[mine], cut.colour[mine] = mine, 0, (colour + i - run) & 1
         label[uint64(i)] = mine
         cut.size[mine] += stop - cut.x[uint64(i)]
-        j, k = next_j, next_k
+        if aligned:
+            if aligned & 1:
+                _note_aligned(cut, mine, label[uint64(last_j)])
+            if aligned & 2:
+                _note_aligned(cut, mine, label[uint64(last_k)])
+        j, k, edges_before = next_j, next_k, edges_after
     return n_labels
 
 
-@compiled
+@lean
 def _resolve(parent: NDArray[np.uint32], size: NDArray[np.uint32]) -> None:
     """Point every label at its root, which gathers the sizes. Parents come before children."""
     for label in range(1, len(parent)):

@@ -1,55 +1,79 @@
 """The GPU backend: CuPy arrays and the raw kernels in `kernels/`."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 import cupy
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import BINS, REACHES, Probes, Volume
+from uxpr_gpu.backends.base import BINS, REACHES, Array, Labels, Masks, Probes, Volume
+from uxpr_gpu.backends.cuda import memory
+from uxpr_gpu.backends.cuda.label import label_masks
 from uxpr_gpu.backends.cuda.launcher import BLOCK, WARP, launch
 from uxpr_gpu.backends.cuda.merge import find_flips
-from uxpr_gpu.backends.cuda.runs import cut, survey
+from uxpr_gpu.backends.cuda.runs import Survey, cut, survey
 from uxpr_gpu.backends.plan import Plan, distinct_levels
 from uxpr_gpu.regions import Regions
 
-#: A run takes up to 28 bytes. The rest is for small regions and contacts, which vary with the bag.
-_BYTES_PER_RUN = 48
+#: A run takes 21 bytes and a line 8, before rounding. The rest is for small regions and contacts.
+_BYTES_PER_ENTRY = 48
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Tuning(NamedTuple):
     """Choices that change speed and memory, never a result. `scripts/gpu_check` sweeps them."""
 
-    batch_runs: int = 2**27  # enough to fill any card
+    batch_entries: int = 2**27  # runs and lines at once: enough to fill any card
     runs_per_thread: int = 16  # in measure_regions
     runs_per_warp: int = 16  # in count_levels
     rounds_at_once: int = 8  # Bags need about six, and an idle one costs less than asking.
+    pooled: bool = True  # Without the pool, a memory checker sees where each array ends.
+
+
+def _allocating(method: Method) -> Method:
+    @wraps(method)
+    def call(self: "CudaBackend", *arguments: Any) -> Any:
+        with cupy.cuda.using_allocator(memory.allocate if self.tuning.pooled else None):
+            return method(self, *arguments)
+
+    return cast(Method, call)
 
 
 class CudaBackend:
-    """See `Backend` for what the methods do. They run on the current device."""
+    """See `Backend` for what the methods do. They run on the current device and stream."""
 
     name = "gpu"
 
-    def __init__(self, **tuning: int) -> None:
+    def __init__(self, **tuning: Any) -> None:
         self.tuning = Tuning(**tuning)
         card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)
         self.hardware = f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
 
-    def upload(self, array: Any) -> Volume:
+    @_allocating
+    def upload(self, array: Any) -> Array:
+        """CuPy copies an array to pinned memory first, unless it is there already."""
         return cupy.ascontiguousarray(cupy.asarray(array))
 
-    def download(self, volume: Volume) -> NDArray[np.uint8]:
-        return volume.get()
+    @_allocating
+    def download(self, *arrays: Array) -> list[np.ndarray]:
+        copies = [
+            each.get(out=memory.pinned(each.shape, each.dtype), blocking=False) for each in arrays
+        ]
+        self.wait()
+        return copies
 
     def wait(self) -> None:
-        cupy.cuda.Device().synchronize()
+        cupy.cuda.get_current_stream().synchronize()
 
     def held_bytes(self) -> int:
         return cupy.get_default_memory_pool().total_bytes()
 
+    @_allocating
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
+        memory.trim_pool()
         steps = cupy.zeros((len(plan.scales), -(-volume.size // 4)), np.uint32)
         outputs = [words.view(np.uint8)[: volume.size].reshape(volume.shape) for words in steps]
         outputs[0][...] = volume
@@ -58,112 +82,104 @@ class CudaBackend:
             steps[k] += steps[k - 1]
         return outputs
 
-    def channels(self, volume: Volume, plan: Plan) -> Iterator[Volume]:
-        planes = cupy.zeros((len(plan.scales) - 1, -(-volume.size // 32)), np.uint32)
-        canvas = {"planes": planes, "n_words": planes.shape[1], "dark_too": plan.dark_too}
+    @_allocating
+    def channels(self, volume: Volume, plan: Plan) -> Masks:
+        memory.trim_pool()
+        words = cupy.zeros(Masks.layout(len(plan.scales) - 1, volume.shape), np.uint64)
+        canvas = {"words": words, "row_words": words.shape[3], "dark_too": plan.dark_too}
         self._paint_levels(volume, plan, "paint_channels", **canvas)
-        for plane in planes:
-            bits = cupy.unpackbits(plane.view(np.uint8), bitorder="little")
-            yield bits[: volume.size].reshape(volume.shape)
+        return Masks(words, volume.shape)
 
-    def label(self, volume: Volume, level: int = 1) -> Regions:
-        runs, _ = cut(volume, np.array([level], np.uint8), self.tuning.runs_per_thread)
-        chosen = cupy.flatnonzero(runs.start & 1)  # Waits for the device.
-        table = cupy.empty((3, len(chosen)), np.uint32)
-        if len(chosen):
-            # Sorted here, the runs cost the host's stable sort a single pass.
-            chosen = chosen[cupy.argsort(runs.root[chosen])]
-            named = {"chosen": chosen, "n_chosen": len(chosen), "table": table}
-            launch("describe_runs", len(chosen), **named, **runs._asdict())
-        return Regions.group(volume.shape, *table.get())
+    @_allocating
+    def label(self, masks: Masks) -> Labels:
+        return label_masks(masks)
 
-    def histograms(self, volume: Volume, regions: Regions) -> NDArray[np.uint32]:
-        counts = cupy.zeros((len(regions), 256), np.uint32)
-        launch(
-            "count_levels",
-            -(-len(regions.start) // self.tuning.runs_per_warp) * WARP,
-            volume=volume,
-            owner=cupy.asarray(regions.owner),
-            counts=counts,
-            runs_per_warp=self.tuning.runs_per_warp,
-            **_uploaded(regions),
+    @_allocating
+    def histograms(self, volume: Volume, regions: Labels | Regions) -> Array:
+        runs, runs_per_warp = _on_card(regions), self.tuning.runs_per_warp
+        counts = cupy.zeros((runs["n_segments"], 256), np.uint32)
+        n_threads = -(-runs["n_runs"] // runs_per_warp) * WARP
+        named = {"volume": volume, "counts": counts, "runs_per_warp": runs_per_warp}
+        launch("count_levels", n_threads, **named, **runs)
+        return counts
+
+    @_allocating
+    def probe(self, volume: Volume, regions: Labels | Regions, steps: NDArray[np.int64]) -> Probes:
+        runs = _on_card(regions)
+        n = runs["n_segments"]
+        found = Probes(
+            cupy.empty((n, 2, 10), np.uint64), cupy.empty((n, REACHES, BINS + 1), np.uint32)
         )
-        return counts.get()
+        before = cupy.zeros(runs["n_runs"] + 1, np.int64)
+        before[1:] = cupy.cumsum(runs["length"], dtype=np.int64)
+        # A longer step leaves any volume just the same.
+        narrow = cupy.asarray(steps.clip(-(2**31), 2**31 - 1).astype(np.int32, order="C"))
+        named = {"before": before, "steps": narrow, **found._asdict()}
+        launch("probe_segments", n * BLOCK, **named, **runs, **_grid(volume))
+        return found
 
-    def probe(self, volume: Volume, regions: Regions, steps: NDArray[np.int64]) -> Probes:
-        moments = cupy.empty((len(regions), 2, 10), np.uint64)
-        around = cupy.empty((len(regions), REACHES, BINS + 1), np.uint32)
-        launch(
-            "probe_segments",
-            len(regions) * BLOCK,
-            volume=volume,
-            start=cupy.asarray(regions.start),
-            before=cupy.asarray(regions.before),
-            first_run=cupy.asarray(regions.first_run),
-            steps=cupy.asarray(steps),
-            moments=moments,
-            around=around,
-            **dict(zip(("nz", "ny", "nx"), volume.shape, strict=True)),
-        )
-        return Probes(moments.get(), around.get())
+    @_allocating
+    def project(self, volume: Volume) -> list[Array]:
+        return [volume.sum(axis=axis, dtype=np.uint32) for axis in range(3)]
 
-    def project(self, volume: Volume) -> list[NDArray[np.uint32]]:
-        return [volume.sum(axis=axis, dtype=np.uint32).get() for axis in range(3)]
+    @_allocating
+    def shrink(
+        self, volume: Volume, steps: tuple[int, ...], lowest: int
+    ) -> tuple[Volume, list[Array]]:
+        mz, my, mx = (-(-side // step) for side, step in zip(volume.shape, steps, strict=True))
+        small, occupied = cupy.empty((mz, my, mx), np.uint8), cupy.zeros(mz + my + mx, np.uint8)
+        named = dict(zip(("step_z", "step_y", "step_x"), steps, strict=True))
+        named |= {"small": small, "occupied": occupied, "lowest": lowest}
+        launch("shrink_volume", small.size, **named, **_grid(volume))
+        return small, [occupied[:mz], occupied[mz : mz + my], occupied[mz + my :]]
 
-    def shrink(self, volume: Volume, steps: tuple[int, ...], lowest: int) -> NDArray[np.uint8]:
-        small = cupy.empty(tuple(-(-np.array(volume.shape) // steps)), np.uint8)
-        names = "nz", "ny", "nx", "step_z", "step_y", "step_x"
-        sizes = dict(zip(names, (*volume.shape, *steps), strict=True))
-        launch("shrink_volume", small.size, volume=volume, small=small, lowest=lowest, **sizes)
-        return small.get()
-
-    def rate(self, voters: Sequence[Regions]) -> Volume:
-        rating = cupy.zeros(voters[0].shape, np.uint8)
-        for regions in voters:
-            launch("add_votes", len(regions.start) * WARP, rating=rating, **_uploaded(regions))
-        return rating
+    @_allocating
+    def rate(self, voters: Regions) -> Masks:
+        _, nz, ny, row_words = layout = Masks.layout(2, voters.shape)
+        words, runs = cupy.zeros(layout, np.uint64), _on_card(voters)
+        named = {"n_rows": nz * ny, "row_words": row_words, "nx": voters.shape[2]}
+        launch("add_votes", runs["n_runs"], words=words, **named, **runs)
+        return Masks(words, voters.shape)
 
     def _paint_levels(self, volume: Volume, plan: Plan, painter: str, **canvas: Any) -> None:
         """Sieve every level that cuts the volume, as many at once as memory allows."""
-        present, runs_at = survey(volume)
-        levels, weights = distinct_levels(present, plan)
-        room = min(self.tuning.batch_runs, _free_bytes() // _BYTES_PER_RUN)
+        found = survey(volume, plan)
+        levels, weights = distinct_levels(found.present, plan)
+        room = min(self.tuning.batch_entries, memory.free_bytes() // _BYTES_PER_ENTRY)
         while len(levels):
-            runs_up_to = np.cumsum(runs_at[levels])
-            n = max(1, int(np.searchsorted(runs_up_to, room, "right")))
+            entries_up_to = np.cumsum(found.n_runs[levels] + len(found.last_level))
+            n = max(1, int(np.searchsorted(entries_up_to, room, "right")))
             try:
-                _paint_batch(volume, plan, levels[:n], weights[:n], painter, canvas, self.tuning)
-            except cupy.cuda.memory.OutOfMemoryError:
+                self._paint_batch(volume, plan, found, levels[:n], weights[:n], painter, canvas)
+            except MemoryError:
                 if n == 1:
                     raise
-                room = int(runs_up_to[n - 1]) // 2
+                room = int(entries_up_to[n - 1]) // 2
             else:
                 levels, weights = levels[n:], weights[n:]
 
-
-def _paint_batch(
-    volume: Volume,
-    plan: Plan,
-    levels: NDArray[np.uint8],
-    weights: NDArray[np.uint8],
-    painter: str,
-    canvas: dict[str, Any],
-    tuning: Tuning,
-) -> None:
-    """Painting allocates nothing, so a batch that runs out of memory can be redone."""
-    weight = cupy.asarray(weights)
-    runs, run_size = cut(volume, levels, tuning.runs_per_thread)
-    flips = find_flips(runs, run_size, plan, tuning.rounds_at_once)
-    launch(painter, runs.n_runs, flips=flips, weight=weight, **runs._asdict(), **canvas)
-
-
-def _uploaded(regions: Regions) -> dict[str, Any]:
-    start, length = cupy.asarray(regions.start), cupy.asarray(regions.length)
-    return {"start": start, "length": length, "n_runs": len(start)}
+    def _paint_batch(
+        self,
+        volume: Volume,
+        plan: Plan,
+        found: Survey,
+        levels: NDArray[np.uint8],
+        weights: NDArray[np.uint8],
+        painter: str,
+        canvas: dict[str, Any],
+    ) -> None:
+        """Painting allocates nothing, so a batch that runs out of memory can be redone."""
+        weight = cupy.asarray(weights)
+        runs, run_size = cut(volume, found, levels, self.tuning.runs_per_thread)
+        flips = find_flips(runs, run_size, plan, self.tuning.rounds_at_once)
+        launch(painter, runs.n_runs, flips=flips, weight=weight, **runs._asdict(), **canvas)
 
 
-def _free_bytes() -> int:
-    """What CuPy's pool can still hand out."""
-    pool = cupy.get_default_memory_pool()
-    free = cupy.cuda.Device().mem_info[0] + pool.free_bytes()
-    return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+def _grid(volume: Volume) -> dict[str, Any]:
+    return {"volume": volume, **dict(zip(("nz", "ny", "nx"), volume.shape, strict=True))}
+
+
+def _on_card(regions: Labels | Regions) -> dict[str, Any]:
+    """Labels are there already."""
+    runs = {name: cupy.asarray(getattr(regions, name)) for name in ("start", "length", "first_run")}
+    return runs | {"n_runs": len(regions.start), "n_segments": len(regions.first_run) - 1}

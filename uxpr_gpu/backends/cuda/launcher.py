@@ -1,7 +1,6 @@
 """Launch kernels. CuPy checks nothing about a raw kernel's arguments, so that is done here."""
 
 import operator
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -34,7 +33,7 @@ def launch(name: str, n_threads: int, /, **values: Any) -> None:
 
 @contextmanager
 def clocking() -> Iterator[dict[str, list[float]]]:
-    """Collect the seconds of each launch, by kernel. It waits for the device around every one."""
+    """Collect the seconds of each launch, by kernel. It waits for the device after every one."""
     _clocks.append(defaultdict(list))
     try:
         yield _clocks[-1]
@@ -44,11 +43,12 @@ def clocking() -> Iterator[dict[str, list[float]]]:
 
 @contextmanager
 def _clocked(name: str) -> Iterator[None]:
-    cupy.cuda.Device().synchronize()
-    start = time.perf_counter()
+    start, end = cupy.cuda.Event(), cupy.cuda.Event()
+    start.record()
     yield
-    cupy.cuda.Device().synchronize()
-    _clocks[-1][name].append(time.perf_counter() - start)
+    end.record()
+    end.synchronize()
+    _clocks[-1][name].append(cupy.cuda.get_elapsed_time(start, end) / 1000)
 
 
 def _checked(kernel: str, parameter: Parameter, value: Any) -> Any:

@@ -11,7 +11,7 @@ from uxpr_gpu.backends.plan import Plan
 
 
 def find_flips(runs: Runs, run_size: Any, plan: Plan, rounds_at_once: int) -> Any:
-    """Number the small regions in `runs.root`, and return the flips of each."""
+    """Number the small regions in `runs.parent`, and return the flips of each."""
     tables = plan._asdict() | {"scales": cupy.asarray(plan.scales)}
     tables |= _open_regions(runs._asdict() | tables, run_size)
     n_regions = tables["n_regions"]

@@ -1,14 +1,29 @@
 """As much of CuPy as the product uses, on the host. It refuses what CuPy refuses."""
 
 import operator
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 
-from ._device import Device, cuda, pool, tally
+from . import _device, _memory
+from ._device import card, get_current_stream, tally
 from ._host import Kernel, KernelFault
 
-__all__ = ["KernelFault", "cuda", "tally"]
+__all__ = ["KernelFault", "card", "cuda", "tally"]
 __version__ = "host harness"
+
+cuda = SimpleNamespace(
+    **{n: getattr(_device, n) for n in ("Device", "Event", "Stream", "runtime")},
+    **{n: getattr(_device, n) for n in ("get_current_stream", "get_elapsed_time")},
+    **{n: getattr(_memory, n) for n in ("alloc_pinned_memory", "set_allocator", "using_allocator")},
+    memory=SimpleNamespace(OutOfMemoryError=_memory.OutOfMemoryError),
+)
+
+
+def execute(work, *arguments, **options):
+    """All that a card would do passes through here, so that it can be recorded and replayed."""
+    return work(*arguments, **options)
 
 
 def _inner(value):
@@ -27,18 +42,20 @@ def _outer(result, *sources):
     result = np.asarray(result)
     owner = result if result.base is None else result.base
     if not any(owner is a or owner is a.base for a in sources if isinstance(a, np.ndarray)):
-        pool.take(owner)
+        _memory.account_for(owner)
     wrapped = object.__new__(ndarray)
     wrapped._array = result
     return wrapped
 
 
-def _on_device(function):
+def _on_device(function, waits=False):
     def call(array, *args, **kwargs):
         if not isinstance(array, ndarray):
             raise TypeError(f"Unsupported type {type(array)}")
+        if waits:
+            get_current_stream().synchronize()
         args = _inner((array, *args))
-        return _outer(function(*args, **kwargs), *args)
+        return _outer(execute(function, *args, **kwargs), *args)
 
     return call
 
@@ -47,24 +64,32 @@ def _from_host(name):
     return property(lambda self: getattr(self._array, name))
 
 
+def spoil(array):
+    """Fill with rubbish, as memory is before a kernel or a copy has written it."""
+    array.reshape(-1).view(np.uint8)[:] = 0xA5
+
+
+def fetch(target, source):
+    np.copyto(target, source)
+
+
 class ndarray:
     __array_ufunc__ = None
-    device = Device()
+    device = _device.Device()
     shape, dtype, size, ndim, flags = map(_from_host, ("shape", "dtype", "size", "ndim", "flags"))
     __cuda_array_interface__ = _from_host("__array_interface__")
     reshape, view, copy = map(_on_device, (np.ndarray.reshape, np.ndarray.view, np.ndarray.copy))
-    __getitem__, __and__, __iadd__ = map(
-        _on_device, (operator.getitem, operator.and_, operator.iadd)
-    )
-    __eq__, __add__ = map(_on_device, (operator.eq, operator.add))
-    sum = _on_device(np.ndarray.sum)
+    __getitem__, __iadd__ = map(_on_device, (operator.getitem, operator.iadd))
+    __eq__, __ge__, __lt__ = map(_on_device, (operator.eq, operator.ge, operator.lt))
+    __add__, __mul__ = map(_on_device, (operator.add, operator.mul))
+    sum, astype = map(_on_device, (np.ndarray.sum, np.ndarray.astype))
     T = property(_on_device(np.transpose))
 
     def __array__(self, *args, **kwargs):
         raise TypeError("Implicit conversion to a NumPy array is not allowed. Use `.get()`.")
 
     def __setitem__(self, index, value):
-        self._array[_inner(index)] = _inner(value)
+        execute(operator.setitem, self._array, _inner(index), _inner(value))
 
     def __len__(self):
         return len(self._array)
@@ -78,40 +103,58 @@ class ndarray:
     def __bool__(self):
         return bool(self.get())
 
-    def get(self):
-        pool.check_context()
-        tally.update(waits=1, downloaded=self._array.nbytes)
-        return self._array.copy()
+    def nonzero(self):
+        assert self.ndim == 1
+        return (flatnonzero(self),)
+
+    def get(self, out=None, blocking=True):
+        if out is None:
+            out = np.empty(self.shape, self.dtype)
+        if (out.shape, out.dtype) != (self.shape, self.dtype):
+            raise TypeError("`out` differs in shape or type")
+        tally.update(downloaded=self._array.nbytes)
+        execute(spoil, out)
+        get_current_stream().pending.append(partial(execute, fetch, out, self._array))
+        if blocking or not _memory.is_pinned(out):
+            get_current_stream().synchronize()
+        return out
 
 
 def asarray(array):
     if isinstance(array, ndarray):
         return array
-    array = np.array(array)
-    tally.update(uploaded=array.nbytes)
-    return _outer(array)
+    array, stream = np.asarray(array), get_current_stream()
+    tally.update(uploaded=array.nbytes, staged=0 if _memory.is_pinned(array) else array.nbytes)
+    if not stream.non_blocking:
+        return _outer(execute(np.array, array))
+    uploaded = empty(array.shape, array.dtype)
+    stream.pending.append(partial(execute, np.copyto, uploaded._array, array))
+    return uploaded
 
 
 def zeros(shape, dtype):
-    return _outer(np.zeros(shape, dtype))
+    return _outer(execute(np.zeros, shape, dtype))
+
+
+def ones(shape, dtype):
+    return _outer(execute(np.ones, shape, dtype))
 
 
 def empty(shape, dtype):
-    """Filled with rubbish, as memory from the pool is."""
     array = np.empty(shape, dtype)
-    array.reshape(-1).view(np.uint8)[:] = 0xA5
+    execute(spoil, array)
     return _outer(array)
 
 
 ascontiguousarray = _on_device(np.ascontiguousarray)
 cumsum = _on_device(lambda array, dtype: np.cumsum(array, dtype=dtype))
-flatnonzero = _on_device(np.flatnonzero)
-argsort = _on_device(lambda array: np.argsort(array, kind="stable"))
-unpackbits = _on_device(lambda array, bitorder: np.unpackbits(array, bitorder=bitorder))
+bincount = _on_device(np.bincount, waits=True)
+flatnonzero = _on_device(np.flatnonzero, waits=True)
+argsort = _on_device(partial(np.argsort, kind="stable"), waits=True)
 
 
 def get_default_memory_pool():
-    return pool
+    return _memory.pool
 
 
 class RawKernel:
@@ -119,9 +162,9 @@ class RawKernel:
         self._kernel = Kernel(code, name)
 
     def __call__(self, grid, block, args):
-        pool.check_context()
+        card.check_context()
         tally.update(launches=1)
         (n_blocks,), (n_threads,) = grid, block
         # CuPy passes a Python int as 64 bits, whatever the kernel expects.
         arguments = [np.int64(a) if isinstance(a, int) else _inner(a) for a in args]
-        self._kernel.run(n_blocks, n_threads, arguments)
+        execute(self._kernel.run, n_blocks, n_threads, arguments)

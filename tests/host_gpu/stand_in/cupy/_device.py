@@ -1,79 +1,91 @@
-"""The pretend card: its memory, and a tally of what crosses to it and back."""
+"""The pretend cards and their streams, and a tally of what crosses to them and back."""
 
 import os
-import weakref
+import threading
+import time
 from collections import Counter
-from contextlib import nullcontext
-from types import SimpleNamespace
 
 CARD_BYTES = 16 * 2**30
 
-#: Launches, waits, atomics, and bytes uploaded, downloaded and accessed by kernels.
+#: Launches, waits, atomics, and bytes: accessed by kernels, downloaded, uploaded, and of those
+#: staged, because they were not pinned.
 tally = Counter()
-
-
-class OutOfMemoryError(MemoryError):
-    pass
 
 
 class CUDARuntimeError(RuntimeError):
     pass
 
 
-class MemoryPool:
-    def __init__(self):
-        self.used = self.peak = self.limit = 0
-        self.spoilt = False
-
-    def take(self, owner):
-        """Count a NumPy array's memory for as long as it or a view of it lives."""
-        self.check_context()
-        if self.used + owner.nbytes > (self.limit or CARD_BYTES):
-            raise OutOfMemoryError(f"Out of memory allocating {owner.nbytes} bytes")
-        self.used += owner.nbytes
-        self.peak = max(self.peak, self.used)
-        weakref.finalize(owner, self._give_back, owner.nbytes)
-
-    def _give_back(self, n_bytes):
-        self.used -= n_bytes
+class _Card:
+    spoilt = False
 
     def check_context(self):
         if self.spoilt:
             raise CUDARuntimeError("cudaErrorIllegalAddress: an illegal memory access")
 
-    def set_limit(self, size=0):
-        self.limit = size
 
-    def get_limit(self):
-        return self.limit
-
-    def used_bytes(self):
-        return self.used
-
-    def free_bytes(self):
-        return 0
-
-    def total_bytes(self):
-        return self.peak
-
-    def free_all_blocks(self):
-        self.peak = self.used
+class _Current(threading.local):
+    def __init__(self):
+        self.devices, self.streams = [0], [_NULL_STREAM]
 
 
-pool = MemoryPool()
+class Stream:
+    """A copy that does not block arrives only once its stream has been waited for."""
+
+    def __init__(self, non_blocking=False):
+        self.non_blocking, self.pending = non_blocking, []
+
+    def __enter__(self):
+        _current.streams.append(self)
+        return self
+
+    def __exit__(self, *_):
+        _current.streams.pop()
+
+    def synchronize(self):
+        card.check_context()
+        tally.update(waits=1)
+        with _copying:
+            while self.pending:
+                self.pending.pop(0)()
 
 
-class Device(nullcontext):
-    def __init__(self, number=0):
-        super().__init__()
-        self.id = number
+card, _NULL_STREAM, _copying = _Card(), Stream(), threading.Lock()
+_current = _Current()
+
+
+def get_current_stream():
+    return _current.streams[-1]
+
+
+class Event:
+    def record(self):
+        self.time = time.perf_counter()
+
+    def synchronize(self):
+        card.check_context()
+
+
+def get_elapsed_time(start, end):
+    return 1000 * (end.time - start.time)
+
+
+class Device:
+    def __init__(self, number=None):
+        self.id = _current.devices[-1] if number is None else number
+
+    def __enter__(self):
+        _current.devices.append(self.id)
+        return self
+
+    def __exit__(self, *_):
+        _current.devices.pop()
 
     @property
     def mem_info(self):
-        return CARD_BYTES - pool.used, CARD_BYTES
+        from ._memory import pool
 
-    def synchronize(self):
-        pool.check_context()
+        return CARD_BYTES - pool.total_bytes(), CARD_BYTES
 
 
 def _cards():
@@ -83,20 +95,19 @@ def _cards():
     return visible.split(",")
 
 
-def _properties(number):
-    return {
-        "name": b"Host harness",
-        "totalGlobalMem": CARD_BYTES,
-        "uuid": _cards()[number].encode(),
-    }
+class runtime:
+    CUDARuntimeError = CUDARuntimeError
 
+    @staticmethod
+    def getDeviceCount():
+        return len(_cards())
 
-cuda = SimpleNamespace(
-    Device=Device,
-    memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
-    runtime=SimpleNamespace(
-        CUDARuntimeError=CUDARuntimeError,
-        getDeviceCount=lambda: len(_cards()),
-        getDeviceProperties=_properties,
-    ),
-)
+    @staticmethod
+    def getDeviceProperties(number):
+        uuid = b"\x7f\0" + _cards()[number].encode()
+        # CuPy reads the 16 bytes as a C string.
+        return {"name": b"Host harness", "totalGlobalMem": CARD_BYTES, "uuid": uuid.split(b"\0")[0]}
+
+    @staticmethod
+    def deviceGetPCIBusId(number):
+        return f"0000:{int(_cards()[number]):02X}:00.0"

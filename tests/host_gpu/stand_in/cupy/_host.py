@@ -17,10 +17,17 @@ from ._device import tally
 HARNESS = Path(__file__).parents[2]
 OS_THREADS = 3
 
-_WATCHED = [
-    *("-O1", "-fsanitize=thread,bounds-strict,shift-exponent", "-fno-exceptions"),
+#: Checking every access takes 32 bytes an element, which is too much for a bag of full size.
+CHECKED = not os.environ.get("HOST_GPU_UNCHECKED")
+
+_CHECKING = [
+    *("-O1", "-fsanitize=thread,bounds-strict,shift-exponent"),
     *("--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0"),
-    *("-Wall", "-Wno-parentheses", "-Werror", "-include", str(HARNESS / "device.h")),
+]
+_FLAGS = [
+    *(_CHECKING if CHECKED else ["-O2"]),
+    *("-fno-exceptions", "-Wall", "-Wno-parentheses", "-Werror"),
+    *("-include", str(HARNESS / "device.h")),
 ]
 _pool = ThreadPoolExecutor(OS_THREADS)
 _seeds = itertools.count()
@@ -87,7 +94,7 @@ def _work(launch):
 class Kernel:
     def __init__(self, code, name):
         self.name = name
-        path = _library([f"{code}\nHOST_ENTRY({name})"], _WATCHED, [_runtime()._name])
+        path = _library([f"{code}\nHOST_ENTRY({name})"], _FLAGS, [_runtime()._name])
         self._library = ctypes.CDLL(path)
         widths, writes = (ctypes.c_int * 64)(), (ctypes.c_int * 64)()
         n = self._library.host_parameters(widths, writes)
@@ -103,7 +110,7 @@ class Kernel:
         pairs = zip(arguments, self._writes, strict=True)
         # Written arrays come first, so that one which is also passed as a constant is watched.
         arrays = sorted((p for p in pairs if isinstance(p[0], np.ndarray)), key=lambda p: -p[1])
-        histories = [np.zeros(4 * array.size * writes, np.uint64) for array, writes in arrays]
+        histories = [np.zeros(4 * a.size * writes * CHECKED, np.uint64) for a, writes in arrays]
         table = (_Array * len(arrays))(
             *(
                 (array.ctypes.data, array.nbytes, array.itemsize, history.ctypes.data * writes)

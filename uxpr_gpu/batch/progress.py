@@ -13,10 +13,10 @@ from uxpr_gpu.progress import progress_bar
 from uxpr_gpu.results.outcome import Outcome
 
 _PACE = "pace.json"
-ON_THE_CARD = ("unpack", "extract", "predict")
+ON_THE_CARD = ("unpack", "extract")
 
 
-class Pace:
+class RunProgress:
     """Shows progress, and leaves it in the run folder for `uxpr status`."""
 
     def __init__(self, folder: Path, total: int) -> None:

@@ -1,0 +1,1 @@
+"""The stock labelling that `scripts/gpu_check` compares with."""

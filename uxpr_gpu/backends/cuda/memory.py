@@ -1,0 +1,50 @@
+"""Where the backend's memory comes from, on the card and on the host."""
+
+import math
+from typing import Any
+
+import cupy
+import numpy as np
+from numpy.typing import DTypeLike
+
+#: Runs are numbered in 31 bits, which only a card of over 50 GB could exceed.
+MAX_RUNS = 2**31
+
+_ROUND_FROM_BYTES = 2**20
+_MOST_CACHED_BYTES = 2**32
+
+
+def allocate(n_bytes: int) -> Any:
+    """Take a block from CuPy's pool, whichever allocator other libraries have installed.
+
+    Large sizes are rounded up to a power of two, so that the next bag can use the same blocks.
+    """
+    if n_bytes > _ROUND_FROM_BYTES:
+        n_bytes = 1 << (n_bytes - 1).bit_length()
+    return cupy.get_default_memory_pool().malloc(n_bytes)
+
+
+def trim_pool() -> None:
+    """Left alone, the pool keeps every block that it has outgrown until the card is full."""
+    pool = cupy.get_default_memory_pool()
+    if pool.free_bytes() > _MOST_CACHED_BYTES:
+        pool.free_all_blocks()
+
+
+def free_bytes() -> int:
+    """What CuPy's pool can still hand out."""
+    pool = cupy.get_default_memory_pool()
+    free = cupy.cuda.Device().mem_info[0] + pool.free_bytes()
+    return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+
+
+def check_runs(n_runs: int) -> int:
+    if n_runs > MAX_RUNS:
+        raise MemoryError(f"{n_runs} runs at once are more than the GPU backend can number")
+    return n_runs
+
+
+def pinned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """An empty host array that the card reads and writes by itself, while the host goes on."""
+    memory = cupy.cuda.alloc_pinned_memory(max(1, math.prod(shape) * np.dtype(dtype).itemsize))
+    return np.ndarray(shape, dtype, memory)

@@ -1,0 +1,239 @@
+"""What runs on a worker. Each task finds the model and backend in the worker's `WorkerState`."""
+
+import json
+import socket
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uxpr_gpu import __version__, features
+from uxpr_gpu.backends.choose import Device, card_identifiers, make_backend
+from uxpr_gpu.batch import handoff
+from uxpr_gpu.batch.messages import Bag, Cause, ScanTask, TaskFailure, TooBig, WorkerInfo
+from uxpr_gpu.classifiers.table import Features
+from uxpr_gpu.errors import BackendFault, ScanError, SetupError, blaming_backend
+from uxpr_gpu.extract import Measurements
+from uxpr_gpu.machine import free_memory_bytes, return_freed_memory, usable_cores
+from uxpr_gpu.model import load_model
+from uxpr_gpu.pipeline import conclude, measure
+from uxpr_gpu.predict import Opinions, combine_opinions, predict_first, predict_rest
+from uxpr_gpu.report.picture import draw_bag
+from uxpr_gpu.results.hdf5 import open_file, read_segments, write_result
+from uxpr_gpu.results.outcome import Outcome
+from uxpr_gpu.results.run import MODEL
+from uxpr_gpu.scans import Reading, Scan, peek_source, read_source
+from uxpr_gpu.unpack import scan_levels
+
+#: The attributes of a result that stay true when its segments are judged anew.
+_OF_UNPACKING = ("units", "placed", "notes", "tags", "backend", "hardware", "device_bytes")
+
+#: A method of `WorkerState` that takes a number of threads and a bag, and advances the bag.
+Stage = Callable[["WorkerState", int, Bag], None]
+
+
+class WorkerState:
+    def __init__(self, token: str, folder: Path, digest: str, card: int | None) -> None:
+        self.token, self.outbox, self.card = token, handoff.Outbox(), None
+        self._aeon_lock = threading.Lock()
+        if not (folder / MODEL).exists():
+            raise SetupError(f"it cannot see {folder}. Every machine needs it under that path.")
+        if card is not None:
+            from uxpr_gpu.batch.card import Card
+
+            self.card = Card(card)
+        with self.on_own_card():
+            self.model = load_model(folder / MODEL)
+            if self.model.digest != digest:
+                raise SetupError(
+                    "its libraries differ from this machine's. Install the same versions."
+                )
+            self.settings = self.model.settings
+            self.xgboost_device = self.model.use_gpu(card is not None)
+            self._rehearse()
+
+    def on_own_card(self) -> Any:
+        return self.card.current() if self.card else nullcontext()
+
+    def _rehearse(self) -> None:
+        """Compile everything now, so that no scan's deadline pays, and no scan takes the blame."""
+        hu = np.full((16, 16, 16), -1000, np.int16)
+        hu[2:7, 2:7, 2:7], hu[9:12, 9:12, 9:12], hu[10, 10, 10] = 500, 900, 0
+        scale_mm3 = self.settings.unpack.scales[0] * self.settings.unpack.reference_voxel_mm3
+        side_mm = (scale_mm3 / 100) ** (1 / 3)
+        bag = Bag(ScanTask(Path(), Path(), {}), Reading())
+        self._keep_levels(bag, Scan.from_array(hu, (side_mm,) * 3))
+        with blaming_backend() if self.card else nullcontext():
+            self.measure(1, bag)
+        self.describe(1, bag)
+        self.gate(1, bag)
+        assert bag.suspects is not None
+        (bag.opinions,) = self.judge(1, [bag.suspects])
+        self._conclude(bag)
+
+    def advance(
+        self, threads: int, bag: Bag, stages: Sequence[Stage], granted_bytes: float | None
+    ) -> Bag | TooBig:
+        """Run some stages, and leave their outputs where this machine's workers can take them."""
+        if granted_bytes is not None and not isinstance(bag.task.source, Path):
+            # Reading peaks at three times the scan's size. Each thread holds a level's runs.
+            per_voxel = 6 + 3 * threads * (WorkerState.measure in stages)
+            with bag.timings.of("read"):
+                need_bytes = per_voxel * peek_source(bag.task.source, bag.reading).voxels
+            if need_bytes > granted_bytes:
+                return TooBig(need_bytes)
+        for stage in stages:
+            stage(self, threads, bag)
+        with bag.timings.of("handoff"):
+            for name, value in bag.outputs.items():
+                if not isinstance(value, handoff.Handle):
+                    bag.outputs[name] = self.outbox.put(value)
+        return bag
+
+    def _take(self, bag: Bag, name: str, allocate: Callable[..., np.ndarray] = np.empty) -> Any:
+        value = bag.outputs.pop(name)
+        with bag.timings.of("handoff"):
+            return handoff.take(value, allocate) if isinstance(value, handoff.Handle) else value
+
+    def read(self, _threads: int, bag: Bag) -> None:
+        assert not isinstance(bag.task.source, Path)
+        with bag.timings.of("read"):
+            scan = read_source(bag.task.source, bag.reading)
+        self._keep_levels(bag, scan)
+
+    def _keep_levels(self, bag: Bag, scan: Scan) -> None:
+        with bag.timings.of("levels"):
+            bag.outputs["levels"] = scan_levels(scan, self.settings.unpack), scan.affine
+        bag.about |= {"units": scan.units, "placed": scan.placed, "notes": "\n".join(scan.notes)}
+        bag.about["tags"], bag.voxels = json.dumps(scan.tags), scan.hu.size
+
+    def measure(self, threads: int, bag: Bag) -> None:
+        if card := self.card:
+            levels, affine = self._take(bag, "levels", card.pinned)
+            with bag.timings.of("upload"):
+                backend, levels = card.backend, card.upload(levels)
+        else:
+            backend, (levels, affine) = make_backend("cpu", threads), self._take(bag, "levels")
+        with card.lock if card else nullcontext():
+            bag.outputs["segments"] = measure(backend, levels, affine, self.settings, bag.timings)
+        bag.about |= {"backend": backend.name, "hardware": backend.hardware}
+        bag.about["device_bytes"] = backend.held_bytes()
+
+    def recall(self, _threads: int, bag: Bag) -> None:
+        """In place of `read` and `measure`, take the segments from an earlier result."""
+        result = bag.task.source
+        assert isinstance(result, Path)
+        try:
+            with bag.timings.of("read"), open_file(result) as file:
+                bag.outputs["segments"] = read_segments(file)
+                bag.about |= {name: file.attrs[name] for name in _OF_UNPACKING}
+                bag.voxels = int(file.attrs["shape"].prod())
+        except (OSError, KeyError) as error:
+            raise ScanError(f"{result} is damaged ({error}). Screen the scan again.") from None
+
+    def describe(self, _threads: int, bag: Bag) -> None:
+        found = self._take(bag, "segments")
+        with bag.timings.of("features"):
+            segments = found.to_segments() if isinstance(found, Measurements) else found
+            bag.outputs["features"] = features.describe(segments, self.settings)
+        bag.outputs["segments"] = segments
+
+    def gate(self, _threads: int, bag: Bag) -> None:
+        """Ask XGBoost, and set aside the rows that the other classifiers are to judge."""
+        rows = self._take(bag, "features")
+        with bag.timings.of("predict"):
+            bag.outputs["gated"] = gated = predict_first(self.model, rows)
+        bag.suspects = rows[gated.passed]
+        bag.about["xgboost_device"] = self.xgboost_device or "none"
+
+    def judge(self, _threads: int, suspects: list[Features]) -> list[Opinions]:
+        """Predict the segments of several bags in one batch."""
+        with self._aeon_lock:  # Numba's own thread pool aborts if two threads enter it.
+            opinions = predict_rest(self.model, np.concatenate(suspects))
+        ends = np.cumsum([len(rows) for rows in suspects])
+        return [
+            {name: opinion[end - len(rows) : end] for name, opinion in opinions.items()}
+            for rows, end in zip(suspects, ends, strict=True)
+        ]
+
+    def _conclude(self, bag: Bag) -> Any:
+        opinions = combine_opinions(self.model, self._take(bag, "gated"), bag.opinions)
+        segments = self._take(bag, "segments")
+        return conclude(make_backend("cpu", 1), segments, opinions, self.model, bag.timings)
+
+    def finish(self, _threads: int, bag: Bag) -> Outcome | TaskFailure:
+        result, path = self._conclude(bag), bag.task.result
+        with bag.timings.of("draw"):
+            picture = draw_bag(result.segments, result)
+        try:
+            write_result(path, result, picture, bag.task.about | bag.about)
+            return Outcome.from_result(path)
+        except OSError as error:
+            return TaskFailure(Cause.RUN, f"{path}: cannot be written ({error.strerror or error})")
+
+
+#: By run folder: a shared cluster may serve several runs.
+_states: dict[Path, WorkerState] = {}
+
+
+def describe(device: Device) -> WorkerInfo:
+    host, cards = socket.gethostname(), []
+    if device != "cpu":
+        with suppress(Exception):  # There is no CuPy, no driver or no card.
+            cards = [f"{host} {card}" for card in card_identifiers()]
+    group = handoff.sharing_group()
+    return WorkerInfo(__version__, host, group, usable_cores(), free_memory_bytes(), cards)
+
+
+def set_up(token: str, folder: Path, digest: str, card: int | None) -> str | TaskFailure:
+    """Load the model, once for this worker, and say what it runs on."""
+    try:
+        _states[folder] = state = WorkerState(token, folder, digest, card)
+    except BackendFault as error:
+        return TaskFailure(Cause.BACKEND, str(error), traceback.format_exc())
+    except Exception as error:
+        return TaskFailure(Cause.WORKER, _cause(error))
+    if not state.card:
+        return "CPU"
+    lagging = " (XGBoost cannot use it, and runs on the CPU)" * (state.xgboost_device == "cpu")
+    return state.card.backend.hardware + lagging
+
+
+def tear_down(folder: Path) -> None:
+    _states.pop(folder, None)
+
+
+def discard(folder: Path, handles: list[handoff.Handle]) -> None:
+    if state := _states.get(folder):
+        state.outbox.discard(handles)
+
+
+def perform(token: str, folder: Path, task: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a method of the state that `set_up` made, and sort out whose fault any error is."""
+    state = _states.get(folder)
+    if state is None or state.token != token:
+        return TaskFailure(Cause.WORKER, "its worker was replaced")
+    try:
+        with state.on_own_card():
+            return task(state, *arguments)
+    except ScanError as error:
+        return TaskFailure(Cause.SCAN, str(error))
+    except handoff.SenderGone as error:
+        return TaskFailure(Cause.HANDOFF, str(error))
+    except MemoryError as error:
+        return TaskFailure(Cause.MEMORY, f"it ran out of memory ({_cause(error)})")
+    except Exception as error:
+        if state.card and not state.card.works():
+            return TaskFailure(Cause.WORKER, f"it left the GPU unusable ({_cause(error)})")
+        message = f"Unexpected {_cause(error)}. Please report this, with run.log."
+        return TaskFailure(Cause.SCAN, message, traceback.format_exc())
+    finally:
+        return_freed_memory()  # The command counts on it for the other workers.
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, SetupError) else f"{type(error).__name__}: {error}"
