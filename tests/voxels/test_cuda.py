@@ -32,7 +32,7 @@ def test_nvrtc_compiles(name, architecture, monkeypatch):
 
 @pytest.mark.parametrize(
     "tuning",
-    [{"batch_entries": 1}, {"batch_entries": 3000, "runs_per_thread": 3, "rounds_at_once": 1}],
+    [{"batch_runs": 1}, {"batch_runs": 3000, "runs_per_thread": 3, "rounds_at_once": 1}],
 )
 def test_tuning_does_not_show(host_cupy, tuning):
     from uxpr_gpu.backends.cuda import CudaBackend

@@ -17,7 +17,7 @@ from tests.voxels.definition import (
     textured,
     volumes,
 )
-from uxpr_gpu.backends.background import last_levels
+from uxpr_gpu.backends import background
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.plan import KINDS, make_plan
 from uxpr_gpu.settings import Unpacking
@@ -72,8 +72,10 @@ def test_hard_volumes(backend, name):
     air=st.tuples(*[st.tuples(st.integers(0, 3), st.integers(0, 3))] * 2),
     scales=scale_lists(12) | scale_lists(120),
     kind=st.sampled_from(KINDS),
+    blocks=st.sampled_from([4, 20, 1000]),
 )
-def test_rows_of_air_change_nothing(backend, inner, air, scales, kind):
+def test_rows_of_air_change_nothing(backend, monkeypatch, inner, air, scales, kind, blocks):
+    monkeypatch.setattr(background, "_MOST_BLOCKS", blocks)
     volume = np.pad(inner.reshape((1, 1, *inner.shape)[-3:]), (*air, (0, 0)))
     np.testing.assert_array_equal(
         sieved(backend, volume, scales, kind), brute_sieve(volume, scales, kind)
@@ -95,7 +97,9 @@ def test_regions_that_touch_only_across_rows_are_in_contact(backend, seed, nx, k
 @given(shape=SHAPES_3D, seed=st.integers(0, 1000), largest=st.integers(0, 60))
 def test_background_rows_are_those_of_large_dark_regions(shape, seed, largest):
     row_max = textured(shape, seed).max(axis=0)
-    last = last_levels(row_max, 3, make_plan([largest], "close", 10**6)).reshape(row_max.shape)
+    last = background.last_levels(row_max, 3, make_plan([largest], "close", 10**6)).reshape(
+        row_max.shape
+    )
     for level in np.unique(row_max):
         labels, _ = ndimage.label(row_max < level)
         large = (labels > 0) & (3 * np.bincount(labels.ravel())[labels] > largest)

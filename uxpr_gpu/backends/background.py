@@ -5,28 +5,42 @@ voxels than can ever flip. The sieve treats all large regions of a colour alike,
 stands for all those rows.
 """
 
+import math
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.plan import Plan
 
+#: A card waits while this runs, so larger images of rows are taken in square blocks.
+_MOST_BLOCKS = 2**14
+
 
 def last_levels(row_max: NDArray[np.uint8], nx: int, plan: Plan) -> NDArray[np.uint8]:
-    """For each row, the level above which it is background. `row_max` is (z, y); this is flat."""
-    values = row_max.reshape(-1)
-    dark_flips = plan.alternates or not plan.first_colour
-    order = np.argsort(values, kind="stable")
-    return _area_closing(values, order, row_max.shape[1], plan.largest // nx if dark_flips else 0)
+    """For each row, a level above which it is background. `row_max` is (z, y); this is flat."""
+    if not (plan.alternates or plan.first_colour == 0):  # Dark regions never flip.
+        return row_max.reshape(-1)
+    side = math.ceil(math.sqrt(row_max.size / _MOST_BLOCKS))
+    at_z, at_y = (np.arange(0, n, side) for n in row_max.shape)
+    depth, height = np.diff(at_z, append=len(row_max)), np.diff(at_y, append=row_max.shape[1])
+    values = np.maximum.reduceat(np.maximum.reduceat(row_max, at_z), at_y, axis=1).reshape(-1)
+    order, voxels = np.argsort(values, kind="stable"), nx * np.outer(depth, height).reshape(-1)
+    closed = _area_closing(values, order, voxels, len(at_y), plan.largest)
+    return closed.reshape(len(at_z), -1).repeat(height, axis=1).repeat(depth, axis=0).reshape(-1)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _area_closing(
-    values: NDArray[np.uint8], order: NDArray[np.int64], width: int, largest: int
+    values: NDArray[np.uint8],
+    order: NDArray[np.int64],
+    area: NDArray[np.int64],
+    width: int,
+    largest: int,
 ) -> NDArray[np.uint8]:
-    """Fill an image's dark regions of up to `largest` pixels, by union-find in ascending order."""
+    """Fill an image's dark regions of an area up to `largest`, by union-find in ascending order."""
     n = len(values)
-    parent, area = np.full(n, -1), np.ones(n, np.int64)
+    parent = np.full(n, -1)
     for pixel in order:
         parent[pixel], x = pixel, pixel % width
         for root, exists in (

@@ -1,6 +1,7 @@
 """Start a Dask cluster on this machine, or join one."""
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import os
@@ -31,6 +32,12 @@ _LOCAL_SETTINGS = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
     "distributed.worker.profile.enabled": False,
+    # No dashboard shows these, and they would cost the coordinator and the card's process.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "60s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.client.scheduler-info-interval": "60s",
+    "distributed.worker.memory.monitor-interval": "250ms",
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.http.routes": [],
@@ -97,7 +104,11 @@ async def started(plan: list[WorkerSpec], memory_bytes: int) -> AsyncIterator[Cl
         ]
         stack.push_async_callback(_dismiss, nannies)
         await asyncio.gather(*nannies)
-        yield await stack.enter_async_context(_client(scheduler.address, security))
+        await scheduler.listen("inproc://")  # This process need not encrypt what it tells itself.
+        address = scheduler.listeners[-1].contact_address
+        gc.freeze()  # Or each full collection would walk the model and its libraries.
+        stack.callback(gc.unfreeze)
+        yield await stack.enter_async_context(_client(address, security))
 
 
 async def _dismiss(nannies: list[Nanny]) -> None:

@@ -55,7 +55,7 @@ def check_small_volumes(_options: object, **tuning: Any) -> dict[str, Any]:
     with clocking() as launches:
         for case in cases:
             check_agreement(CudaBackend(**tuning), *case)
-        check_agreement(CudaBackend(batch_entries=2000, **tuning), *cases[12])
+        check_agreement(CudaBackend(batch_runs=2000, **tuning), *cases[12])
     idle = set(kernel_names()) - set(launches)
     require(not idle, f"no case reached the kernels {sorted(idle)}")
     return {"cases": len(cases) + 1, "kernels": sorted(launches)}
@@ -129,7 +129,7 @@ def sweep_tuning(options: Namespace) -> dict[str, Any]:
 
     expected = work(CudaBackend())
     for name, values in {
-        "batch_entries": (levels.size // 4, 4 * levels.size),
+        "batch_runs": (levels.size // 4, 4 * levels.size),
         "runs_per_thread": (4, 64),
         "runs_per_warp": (4, 64),
         "rounds_at_once": (4, 16),

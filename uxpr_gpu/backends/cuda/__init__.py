@@ -17,8 +17,9 @@ from uxpr_gpu.backends.cuda.runs import Survey, cut, survey
 from uxpr_gpu.backends.plan import Plan, distinct_levels
 from uxpr_gpu.regions import Regions
 
-#: A run takes 21 bytes and a line 8, before rounding. The rest is for small regions and contacts.
-_BYTES_PER_ENTRY = 48
+#: A run takes 21 bytes before rounding. The rest is for small regions and contacts.
+_BYTES_PER_RUN = 48
+_LINES_PER_RUN = 4  # They take about as much.
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -26,7 +27,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 class Tuning(NamedTuple):
     """Choices that change speed and memory, never a result. `scripts/gpu_check` sweeps them."""
 
-    batch_entries: int = 2**27  # runs and lines at once: enough to fill any card
+    batch_runs: int = 2**27  # enough to fill any card
     runs_per_thread: int = 16  # in measure_regions
     runs_per_warp: int = 16  # in count_levels
     rounds_at_once: int = 8  # Bags need about six, and an idle one costs less than asking.
@@ -145,16 +146,18 @@ class CudaBackend:
         """Sieve every level that cuts the volume, as many at once as memory allows."""
         found = survey(volume, plan)
         levels, weights = distinct_levels(found.present, plan)
-        room = min(self.tuning.batch_entries, memory.free_bytes() // _BYTES_PER_ENTRY)
+        room = min(self.tuning.batch_runs, memory.free_bytes() // _BYTES_PER_RUN)
         while len(levels):
-            entries_up_to = np.cumsum(found.n_runs[levels] + len(found.last_level))
-            n = max(1, int(np.searchsorted(entries_up_to, room, "right")))
+            runs_up_to = np.cumsum(
+                found.n_runs[levels] + -(-len(found.last_level) // _LINES_PER_RUN)
+            )
+            n = max(1, int(np.searchsorted(runs_up_to, room, "right")))
             try:
                 self._paint_batch(volume, plan, found, levels[:n], weights[:n], painter, canvas)
             except MemoryError:
                 if n == 1:
                     raise
-                room = int(entries_up_to[n - 1]) // 2
+                room = int(runs_up_to[n - 1]) // 2
             else:
                 levels, weights = levels[n:], weights[n:]
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 MAX_RUNS = 2**31
 
 _ROUND_FROM_BYTES = 2**20
-_MOST_CACHED_BYTES = 2**32
+_MOST_CACHED_BYTES = 5 * 2**30  # A bag of 512 x 512 x 512 can leave 4 GB.
 
 
 def allocate(n_bytes: int) -> Any:

@@ -47,7 +47,7 @@ def _open_regions(given: dict[str, Any], run_size: Any) -> dict[str, Any]:
 
 
 def _find_contacts(runs: Runs, tables: dict[str, Any]) -> Any:
-    room = tables["n_regions"]
+    room = tables["n_regions"] + runs.n_runs // 32
     while True:
         contacts, n_found = cupy.empty((room, 2), np.uint32), cupy.zeros(1, np.uint64)
         launch(
