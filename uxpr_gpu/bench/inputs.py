@@ -13,7 +13,7 @@ from uxpr_gpu.simulate.archive import write_bags
 from uxpr_gpu.training.fit import train
 
 _DISTINCT_BAGS, _SEED = 4, 2000
-_TRAINING_BAGS, _TRAINING_MM = 16, 4.0
+_TRAINING_MM = 4.0
 _NETWORK_STEPS = 200
 
 
@@ -29,10 +29,10 @@ def simulated_scans(folder: Path, count: int, voxel_mm: float) -> Path:
     return folder / "scans"
 
 
-def small_model(folder: Path, device: Device) -> Model:
+def small_model(folder: Path, device: Device, bags: int = 16) -> Model:
     """The default classifiers, which cost the same to ask however few bags they have seen."""
-    with progress_bar("Simulating", "training bag", _TRAINING_BAGS) as bar:
-        table = write_bags(folder, _TRAINING_BAGS, 1, _TRAINING_MM, progress=bar.update)
+    with progress_bar("Simulating", "training bag", bags) as bar:
+        table = write_bags(folder, bags, 1, _TRAINING_MM, progress=bar.update)
     config = load_config("default")
     config = replace(config, repack=replace(config.repack, network_steps=_NETWORK_STEPS))
     return train(table, config, folder / ".uxpr-cache", device)

@@ -15,7 +15,9 @@ MOST_BYTES = 50 * 10**6
 
 _PYTHON = "python-version.txt"
 #: That machine's own are used, whatever versions aeon asks for.
-_THERE = ("h5py", "llvmlite", "numba", "numpy", "pandas", "scikit_learn", "scipy")
+_THERE: tuple[str, ...] = ("h5py", "numba", "numpy", "pandas", "scikit_learn", "scipy")
+_THERE += ("joblib", "llvmlite", "narwhals", "python_dateutil", "threadpoolctl", "tzdata")  # theirs
+_TRAINING_BAGS = 10  # Each adds 0.7 MB to the model.
 #: Too large for what they add: FITS, compressed DICOM and TIFF, and plots.
 _LEFT_OUT = ("astropy", "imagecodecs", "matplotlib")
 _PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)] + ["manylinux2014_x86_64"]
@@ -53,12 +55,15 @@ def make_pack(folder: Path, python: str, model: Path | None, work: Path) -> int:
         if wheel.name.split("-")[0].lower() in _THERE:
             wheel.unlink()
     (staged / _PYTHON).write_text(python)
-    save_model(load_model(model) if model else small_model(work / "bags", "cpu"), staged / MODEL)
+    save_model(
+        load_model(model) if model else small_model(work / "bags", "cpu", _TRAINING_BAGS),
+        staged / MODEL,
+    )
     size = sum(path.stat().st_size for path in staged.iterdir())
     if size > MOST_BYTES:
         raise SetupError(
             f"The pack would take {size / 1e6:.1f} MB, which is over {MOST_BYTES / 1e6:.0f}. "
-            "Leave out --model, and carry that model beside the pack."
+            "Pack without --model, and carry a large model beside the pack."
         )
     shutil.copytree(staged, folder, dirs_exist_ok=True)
     return size
