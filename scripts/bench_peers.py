@@ -23,7 +23,8 @@ from uxpr_gpu.diagnostics.agreement import Levels, check_definition, runs_per_vo
 from uxpr_gpu.diagnostics.verdicts import require
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.unpack import plan_for, scale_voxels, to_levels
+from uxpr_gpu.unpack.channels import plan_for, scale_voxels
+from uxpr_gpu.unpack.levels import to_levels
 
 
 def pylena_open(volume: Levels, scale: int) -> Levels:

@@ -30,7 +30,7 @@ from uxpr_gpu.pipeline import Timings, find_segments, measure
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.scans.nifti import write_nifti
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.unpack import scan_levels
+from uxpr_gpu.unpack.levels import scan_levels
 
 SCRIPTS = Path(__file__).resolve().parent
 STAND_IN = SCRIPTS.parent / "tests/host_gpu/stand_in"

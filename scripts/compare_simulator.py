@@ -13,7 +13,8 @@ from uxpr_gpu.backends.cpu import CpuBackend
 from uxpr_gpu.diagnostics.agreement import runs_per_voxel
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.unpack import to_levels, unpack
+from uxpr_gpu.unpack.channels import unpack
+from uxpr_gpu.unpack.levels import to_levels
 
 LEVELS = (4, 12, 32, 64, 128, 240)
 PICTURED = 3

@@ -16,20 +16,20 @@ from sklearn.svm import SVC
 from torch import nn
 from transformers import AutoModel
 
-from uxpr_gpu.classifiers.committee import Fitter
-from uxpr_gpu.classifiers.table import Probabilities, Table, bag_folds
-from uxpr_gpu.classifiers.vote import VOTE, combine
 from uxpr_gpu.config import load_config
-from uxpr_gpu.evaluation.collection import flatten
-from uxpr_gpu.evaluation.sheet import Sheet, claim
-from uxpr_gpu.machine import usable_cores
-from uxpr_gpu.model import describe_bags
-from uxpr_gpu.objects import read_objects
-from uxpr_gpu.predict import Opinions
-from uxpr_gpu.progress import tracked
+from uxpr_gpu.evaluation.dataset import flatten
+from uxpr_gpu.evaluation.report import EvaluationReport, claim
+from uxpr_gpu.labels.objects import read_objects
+from uxpr_gpu.model.model import describe_bags
+from uxpr_gpu.predict.ensemble import Opinions
+from uxpr_gpu.predict.fitting import EnsembleTrainer
+from uxpr_gpu.predict.table import Probabilities, Table, bag_folds
+from uxpr_gpu.predict.vote import VOTE, combine
 from uxpr_gpu.settings import Predicting
 from uxpr_gpu.simulate.pool import cut_objects
-from uxpr_gpu.unpack import to_levels
+from uxpr_gpu.system.machine import usable_cores
+from uxpr_gpu.system.progress import tracked
+from uxpr_gpu.unpack.levels import to_levels
 
 SOUGHT = {"phone", "laptop"}
 IMAGENET_MEAN, IMAGENET_DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
@@ -46,9 +46,9 @@ def image_features(network: nn.Module, image: np.ndarray) -> np.ndarray:
 
 
 def classify_images(train: Table, asked: np.ndarray, settings: Predicting) -> Opinions:
-    committee, _ = Fitter(2, settings, threads=usable_cores()).committee(train)
-    opinions = {name: member.probabilities(asked) for name, member in committee.members.items()}
-    opinions = combine(opinions, committee.weights)
+    ensemble, _ = EnsembleTrainer(2, settings, threads=usable_cores()).ensemble(train)
+    opinions = {name: member.probabilities(asked) for name, member in ensemble.members.items()}
+    opinions = combine(opinions, ensemble.weights)
     del opinions[VOTE]
     svm = CalibratedClassifierCV(SVC(kernel="linear"), cv=3, ensemble=False)
     return opinions | {"svm": svm.fit(train.features, train.target).predict_proba(asked)}
@@ -108,7 +108,7 @@ def main() -> None:
         "imagenet": (Table.join(pictured), lambda *split: classify_images(*split, settings)),
         "cubes": (Table.join(cut), lambda *split: {"network": classify_cubes(*split, args.epochs)}),
     }
-    sheet = Sheet(describe_bags([bag.simulated for bag in bags]))
+    report = EvaluationReport(describe_bags([bag.simulated for bag in bags]))
     for name, (table, classify) in experiments.items():
         folds = bag_folds(table, args.folds, settings.seed)
         turns = tracked(np.unique(folds), name, "fold", len(np.unique(folds)), show=True)
@@ -116,9 +116,9 @@ def main() -> None:
         target = table.target[np.argsort(folds, kind="stable")]
         opinions = {who: np.concatenate([fold[who] for fold in found]) for who in found[0]}
         majority = np.tile(np.bincount(target) / len(target), (len(target), 1))
-        sheet.add_cases(name, target, opinions | {"majority": majority})
-    sheet.write(args.output)
-    print(f"Data: {sheet.data}.", *sheet.lines(), sep="\n")
+        report.add_cases(name, target, opinions | {"majority": majority})
+    report.write(args.output)
+    print(f"Data: {report.data}.", *report.lines(), sep="\n")
 
 
 if __name__ == "__main__":

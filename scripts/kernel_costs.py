@@ -20,7 +20,7 @@ from uxpr_gpu.config import load_config
 from uxpr_gpu.diagnostics.agreement import runs_per_voxel
 from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.unpack import to_levels
+from uxpr_gpu.unpack.levels import to_levels
 
 
 def print_registers() -> None:

@@ -1,4 +1,5 @@
 import os
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -17,10 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 CHOICE = choose("auto")
+pytest_plugins = ["tests.finished_run"]
 
 
 def pytest_report_header():
-    return f"kernels run on {'a GPU too' if CHOICE.cards else 'the host only'}: {CHOICE.reason}"
+    return f"kernels run on {'a GPU' if CHOICE.cards else 'the host harness'}: {CHOICE.reason}"
 
 
 def pytest_addoption(parser):
@@ -44,12 +46,19 @@ def host_cupy():
         cupy.get_default_memory_pool().set_limit(0)
 
 
-@pytest.fixture(params=["cpu", "host", "gpu"] if CHOICE.cards else ["cpu", "host"])
+@pytest.fixture
+def cupy(request):
+    """CuPy itself if there is a card, and else the stand-in."""
+    return import_module("cupy") if CHOICE.cards else request.getfixturevalue("host_cupy")
+
+
+@pytest.fixture(params=["cpu", "gpu"])
 def backend(request):
-    """Numba, the kernels on the host, and the kernels on a card."""
-    if request.param == "host":
-        request.getfixturevalue("host_cupy")
-    return make_backend("cpu" if request.param == "cpu" else "gpu", threads=3)
+    if request.param == "gpu":
+        request.getfixturevalue("cupy")
+    backend = make_backend(request.param, threads=3)
+    assert ("Host harness" in backend.hardware) == (request.param == "gpu" and not CHOICE.cards)
+    return backend
 
 
 @pytest.fixture(scope="session")
@@ -66,6 +75,17 @@ def model_path(toy_table):
     path = toy_table.parent / "toy.uxpr"
     assert main(["train", str(toy_table), "-o", str(path), "-c", "ci", "--device", "cpu"]) == 0
     return path
+
+
+@pytest.fixture(scope="session")
+def gated_model_path(tmp_path_factory):
+    """One device is labelled harmless, so that the members behind the gate have two classes."""
+    from tests.toys import here, write_labelled
+
+    table = write_labelled(tmp_path_factory.mktemp("gated"), range(12))
+    table.write_text(table.read_text().replace("4.nii,1,phone,yes", "4.nii,1,box,no"))
+    assert here("train", table, "-o", table.with_name("m"), "-c", "ci", "--device", "cpu") == 0
+    return table.with_name("m")
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.cli import main
+from uxpr_gpu.config import load_config
+from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.scans import Scan
+from uxpr_gpu.scans.geometry import upright_affine
 from uxpr_gpu.scans.nifti import write_nifti
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +21,12 @@ SPACING_MM = (4.0, 4.0, 4.0)
 HOSTILE = "=<img src=x onerror=alert(1)><!--<script>\"'é.nii"
 SLOTS = [(2, 3, 3), (13, 16, 4), (3, 15, 27), (13, 3, 26)]
 OUTER, CORE = (8, 8, 9), (5, 5, 5)
+#: Makes the libraries in BLOCKED look as if they were not installed.
+BLOCKER = """
+import os, sys
+sys.modules.update(dict.fromkeys(os.environ["BLOCKED"].split()))
+"""
+EXTRAS = "xgboost aeon sklearn dask distributed nibabel pydantic yaml tqdm joblib psutil matplotlib"
 
 
 def toy_bag(seed, devices):
@@ -82,3 +92,10 @@ def uxpr(*arguments, **options):
 def rows_of(path):
     with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+def segments_of(levels, spacing_mm=(2, 2, 2)):
+    settings = load_config("default").settings
+    return find_segments(
+        make_backend("cpu"), levels, upright_affine(spacing_mm), settings, Timings()
+    )

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from uxpr_gpu.errors import ScanError, SetupError, UxprError
-    from uxpr_gpu.model import load_model
+    from uxpr_gpu.model.file import load_model
     from uxpr_gpu.pipeline import screen_scan
     from uxpr_gpu.scans import Scan, read_scan
-    from uxpr_gpu.sieving import sieve
+    from uxpr_gpu.unpack.sieve import sieve
 
 __version__ = "0.2.0"
 __all__ = [
@@ -27,10 +27,10 @@ _HOMES = {
     "ScanError": "errors",
     "SetupError": "errors",
     "UxprError": "errors",
-    "load_model": "model",
+    "load_model": "model.file",
     "read_scan": "scans",
     "screen_scan": "pipeline",
-    "sieve": "sieving",
+    "sieve": "unpack.sieve",
 }
 
 

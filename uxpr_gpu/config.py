@@ -10,9 +10,9 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from uxpr_gpu.errors import SetupError, suggest
-from uxpr_gpu.files import read_text, shipped
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.settings import Settings
+from uxpr_gpu.system.files import read_text, shipped
 
 SHIPPED = ("default", "paper", "ci", "experiments")
 _MAX_BYTES = 2**20

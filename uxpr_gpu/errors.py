@@ -17,6 +17,10 @@ class SetupError(UxprError):
     """The command as a whole cannot go on: its arguments, files or machine are at fault."""
 
 
+class UnusableCard(SetupError):
+    """A GPU was asked for, and there is none that CuPy can use."""
+
+
 class Stopped(UxprError):
     """A signal ended the command."""
 

@@ -10,16 +10,18 @@ import numpy as np
 
 from uxpr_gpu.backends.base import Backend, Volume
 from uxpr_gpu.backends.choose import Device, choose, make_backend
-from uxpr_gpu.classifiers.vote import VOTE
-from uxpr_gpu.extract import Measurements, Segments, extract
-from uxpr_gpu.features import describe
-from uxpr_gpu.model import Model
-from uxpr_gpu.predict import Opinions, predict
-from uxpr_gpu.repack import Findings, repack
+from uxpr_gpu.extract.measure import Measurements, extract
+from uxpr_gpu.extract.segments import Segments
+from uxpr_gpu.model.model import Model
+from uxpr_gpu.predict.ensemble import Opinions
+from uxpr_gpu.predict.vote import VOTE
+from uxpr_gpu.repack.findings import Findings
+from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.scans.geometry import voxel_mm3
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.unpack import scan_levels, unpack
+from uxpr_gpu.unpack.channels import unpack
+from uxpr_gpu.unpack.levels import scan_levels
 
 log = logging.getLogger(__name__)
 
@@ -56,13 +58,13 @@ def screen_scan(
     choice = choose(device)
     log.debug(choice)
     backend, timings = make_backend(choice.name, threads), Timings()
-    model.use_gpu(bool(choice.cards))
+    model.ensemble.use_gpu(bool(choice.cards))
     settings = model.settings
     with timings.of("levels"):
         levels = scan_levels(scan, settings.unpack)
     segments = find_segments(backend, levels, scan.affine, settings, timings)
     with timings.of("predict"):
-        opinions = predict(model, describe(segments, settings))
+        opinions = model.ensemble.predict(model.features(segments))
     return conclude(backend, segments, opinions, model, timings)
 
 
@@ -83,14 +85,16 @@ def measure(
     with timings.of("unpack"):
         labels = unpack(backend, levels, voxel_mm3(affine), settings.unpack)
     with timings.of("extract"):
-        return extract(backend, levels, labels, affine, settings)
+        return extract(
+            backend, levels, labels, affine, settings, method_of(settings).needs_miniature
+        )
 
 
 def conclude(
     backend: Backend, segments: Segments, opinions: Opinions, model: Model, timings: Timings
 ) -> Result:
     with timings.of("repack"):
-        found = repack(backend, segments, opinions[VOTE], model.settings, model.assembler)
+        found = model.repacker.repack(backend, segments, opinions[VOTE], model.settings)
     return Result(
         **vars(found),
         segments=segments,

@@ -68,6 +68,13 @@ def test_a_fault_in_the_backend_stops_the_run_with_its_traceback(night):
     assert "Not screened yet" in night.errors["a"]
 
 
+def test_a_backend_that_fails_scan_after_scan_stops_the_run(night):
+    night.add(*(f"large{i}" for i in range(20)))
+    code, output = night.screen("--device", "auto", paths=[STAND_IN], CUDA_VISIBLE_DEVICES="0")
+    assert (code, "in a row" in output, "IndexError" in output) == (2, True, True), output
+    assert sum("Not screened yet" in error for error in night.errors.values()) >= 17
+
+
 def test_a_full_disk_stops_the_run_and_blames_no_scan(night):
     night.add(*(f"{i:02}" for i in range(60)))
     code, output = night.screen("--workers", 1, FAULT="full 03.nii.h5")

@@ -1,9 +1,11 @@
 """What a run folder holds, and what the same command does the next time."""
 
+import json
 import shutil
 
 import h5py
 import pytest
+import scipy
 
 from tests.toys import here, rows_of, uxpr, write_scan
 from uxpr_gpu.results.outcome import result_path
@@ -79,6 +81,18 @@ def test_a_sample_is_kept_and_other_models_and_scans_stay_out(night, toy_table, 
     assert here("screen", tmp_path / "twin", "-m", night.model, "-o", night.run) == 2
     assert "would replace it" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_run_resumes_after_an_upgrade_and_says_who_judged_what(night, gated_model_path):
+    night.model = gated_model_path
+    night.add("before")
+    assert night.screen()[0] == 0
+    night.add("after")
+    assert night.screen(SCIPY_VERSION="99.0")[0] == 0
+    assert read_since(night) == ["after", "before"]
+    for name, version in (("before", scipy.__version__), ("after", "99.0")):
+        with h5py.File(night.run / f"scans/{name}.nii.h5") as file:
+            assert json.loads(file.attrs["libraries"])["scipy"] == version
 
 
 @pytest.mark.parametrize("folder", ["archive", "archive/lane", ".", "taken"])

@@ -58,7 +58,7 @@ def test_the_command_loads_no_xgboost_and_no_segments(night):
     script = """
 import sys
 from uxpr_gpu.cli import main
-from uxpr_gpu.regions import Regions
+from uxpr_gpu.geometry.regions import Regions
 Regions.__setstate__ = lambda *_: 1 / 0
 sys.exit(main(sys.argv[1:]) or "xgboost" in sys.modules)
 """

@@ -56,6 +56,25 @@ def test_a_bad_worker_that_comes_and_goes_neither_stalls_nor_stops_the_run(tmp_p
     asyncio.run(scenario())
 
 
+@pytest.mark.parametrize(("device", "ready"), [("auto", True), ("gpu", False)])
+def test_a_joined_worker_whose_card_is_unusable_serves_on_the_cpu_if_it_may(
+    tmp_path, device, ready
+):
+    class Unusable(Pool):
+        async def _send(self, worker, call, timeout_s):
+            if not worker.machine:
+                return WorkerInfo(__version__, "host", "group", 2, 2**34, ["card"])
+            return "CPU" if call.args[-1] is None else TaskFailure(Cause.CARD, "no NVRTC")
+
+    async def scenario():
+        pool = Unusable(None, tmp_path, "", device, Limits())
+        pool.workers["one"] = worker = Worker("one", 1)
+        await pool._register(worker)
+        assert (worker.ready, pool.able(Place.READER)) == (ready, [worker] * ready)
+
+    asyncio.run(scenario())
+
+
 def machines(**cards_by_worker):
     """A pool of ready workers. Each is on the machine that its name starts with."""
     pool = Pool(None, None, "", "gpu", Limits())

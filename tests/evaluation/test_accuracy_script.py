@@ -2,7 +2,7 @@ import runpy
 import sys
 
 from tests.toys import ROOT, write_labelled
-from uxpr_gpu.evaluation import trials
+from uxpr_gpu.evaluation import folds
 
 
 def test_a_small_version_makes_every_table(tmp_path, monkeypatch, capsys):
@@ -12,7 +12,7 @@ def test_a_small_version_makes_every_table(tmp_path, monkeypatch, capsys):
         write_labelled(tmp_path / name, range(100, 106))
     options = "--small", "--test-bags", "3", "--voxel-mm", "12"
     monkeypatch.setattr(sys, "argv", ["accuracy.py", str(tmp_path), *options])
-    monkeypatch.setattr(trials, "usable_cores", lambda: 1)
+    monkeypatch.setattr(folds, "usable_cores", lambda: 1)
     runpy.run_path(str(ROOT / "scripts/accuracy.py"), run_name="__main__")
 
     tables = [table.splitlines() for table in capsys.readouterr().out.strip().split("\n\n")]

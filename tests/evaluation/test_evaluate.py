@@ -1,22 +1,24 @@
 import shutil
+import subprocess
+import sys
 from collections import defaultdict
 
 import numpy as np
 import pytest
 
-from tests.toys import here, rows_of, write_labelled
+from tests.toys import ROOT, here, rows_of, write_labelled
 from uxpr_gpu.config import load_config
-from uxpr_gpu.evaluation import trials
-from uxpr_gpu.evaluation.collection import Collection
+from uxpr_gpu.evaluation import cache, folds
+from uxpr_gpu.evaluation.dataset import Dataset
 from uxpr_gpu.evaluation.names import EXPERIMENTS
-from uxpr_gpu.evaluation.splits import Design
+from uxpr_gpu.evaluation.splits import SplitDesign
 
 QUICK = "base: paper\npredict: {classifiers: [xgboost, nearest_neighbour], xgboost: {rounds: 20}}"
 
 
 @pytest.fixture(autouse=True)
 def one_process(monkeypatch):
-    monkeypatch.setattr(trials, "usable_cores", lambda: 1)
+    monkeypatch.setattr(folds, "usable_cores", lambda: 1)
 
 
 def evaluate(table, folder, *options, config=QUICK):
@@ -48,17 +50,32 @@ def test_every_experiment_keeps_bags_apart_and_resumes(toy_table, tmp_path, monk
     tested = [key[2] for key, side in sides.items() if key[0] == "segments" and side == {"test"}]
     assert len(tested) == len(set(tested)) == 24
 
-    before, fits, fit = (out / "classifiers.csv").read_bytes(), [], trials.fit_model
+    before, fits, fit = (out / "classifiers.csv").read_bytes(), [], folds.fit_model
     lost = sorted((out / ".uxpr-cache").glob("*.uxpr"))[0]
     for path in (lost, *(out / ".uxpr-cache").glob("*.npz")):
         path.unlink()
-    monkeypatch.setattr(trials, "fit_model", lambda *arguments: fits.append(1) or fit(*arguments))
+    monkeypatch.setattr(folds, "fit_model", lambda *arguments: fits.append(1) or fit(*arguments))
     assert evaluate(toy_table, out, *options) == 0
     assert (fits, (out / "classifiers.csv").read_bytes()) == ([1], before)
 
+    monkeypatch.setattr(cache, "code_digest", lambda: "other code")
+    assert evaluate(toy_table, out, "--folds", 3, "--experiments", "segments") == 0
+    assert len(fits) == 1 + 3
+
+
+def test_a_change_to_any_source_file_changes_the_codes_digest(tmp_path):
+    for folder in ("uxpr_gpu", "kernels"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pyc*"))
+    script, digests = "from uxpr_gpu.system.files import *; print(code_digest())", set()
+    for name in ("uxpr_gpu/errors.py", "uxpr_gpu/repack/linked/parts.py", "kernels/runs.cuh"):
+        with (tmp_path / name).open("a") as file:
+            file.write("\n")
+        digests.add(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path))
+    assert len(digests) == 3
+
 
 def test_packed_copies_and_unseen_classes_stay_on_their_side(toy_table, tmp_path):
-    design = Design(Collection(toy_table, load_config("paper"), "cpu", tmp_path), None, 3, 6)
+    design = SplitDesign(Dataset(toy_table, load_config("paper"), "cpu", tmp_path), None, 3, 6)
     for split in design.splits("packed"):
         own = {bag.name: rows for bag, rows, _ in design.bags.objects(split.settings.labels)}
         for bag, copies, _ in split.train + split.test:

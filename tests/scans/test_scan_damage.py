@@ -9,11 +9,11 @@ import zlib
 import h5py
 import numpy as np
 import pytest
-import scan_writers as w
 import tifffile
 from astropy.io import fits
 from pydicom import uid
 
+from tests.scans import scan_writers as w
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans import Reading, find_scans, peek_source, read_scan, read_source
 

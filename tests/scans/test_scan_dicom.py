@@ -5,10 +5,10 @@ import shutil
 import numpy as np
 import pydicom
 import pytest
-import scan_writers as w
 import SimpleITK as sitk
 from pydicom import uid
 
+from tests.scans import scan_writers as w
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans import Reading, find_scans, peek_source, read_scan, read_source
 

@@ -5,9 +5,9 @@ import os
 import h5py
 import numpy as np
 import pytest
-import scan_writers as w
 from pydicom import uid
 
+from tests.scans import scan_writers as w
 from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.scans import Reading, find_scans, read_scan, read_source
 

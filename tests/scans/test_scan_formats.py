@@ -9,12 +9,12 @@ import h5py
 import nibabel
 import numpy as np
 import pytest
-import scan_writers as w
 import SimpleITK as sitk
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from tests.scans import scan_writers as w
 from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.scans import Reading, find_scans, peek_source, read_scan, read_source
 from uxpr_gpu.scans.nifti import write_nifti
@@ -178,7 +178,8 @@ def test_libraries_load_only_when_needed():
 import sys
 import uxpr_gpu.cli.check
 assert "numpy" not in sys.modules
-from uxpr_gpu.scans import find_scans, read_labels, read_scan
+from uxpr_gpu.labels.masks import read_labels
+from uxpr_gpu.scans import find_scans, read_scan
 assert not {"astropy", "h5py", "nibabel", "nrrd", "pydicom", "scipy", "tifffile"} & {*sys.modules}
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-import scan_writers as w
 
+from tests.scans import scan_writers as w
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans import read_scan
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.objects import Labelled
+from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.simulate.pool import cut_objects, pack_pool
 

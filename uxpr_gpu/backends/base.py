@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.plan import Plan
-from uxpr_gpu.regions import Regions, Shape
+from uxpr_gpu.geometry.regions import Regions, Shape
 
 #: An array in a backend's own memory: NumPy or CuPy.
 Array = Any

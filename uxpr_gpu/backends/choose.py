@@ -1,11 +1,11 @@
-"""Pick the backend, and say why."""
+"""Detection the backend, and say why."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from uxpr_gpu.backends.base import Backend, Masks
-from uxpr_gpu.errors import BackendFault, SetupError, blaming_backend
+from uxpr_gpu.errors import BackendFault, UnusableCard, blaming_backend
 
 Device = Literal["auto", "gpu", "cpu"]
 
@@ -46,7 +46,7 @@ def choose(device: Device) -> Choice:
     except Exception as error:  # CUDA's libraries fail in too many ways to list.
         obstacle = f"CuPy has no usable GPU ({str(error).strip() or type(error).__name__})"
     if device == "gpu":
-        raise SetupError(f"A GPU was asked for, but {obstacle}. Mend that, or use --device cpu.")
+        raise UnusableCard(f"A GPU was asked for, but {obstacle}. Mend that, or use --device cpu.")
     return Choice(0, obstacle)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uxpr_gpu.files import shipped
+from uxpr_gpu.system.files import shipped
 
 OPTIONS = ("--std=c++17",)
 

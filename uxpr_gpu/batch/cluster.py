@@ -18,7 +18,7 @@ from distributed.core import Status
 
 from uxpr_gpu.backends.choose import Choice, Device, choose
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.machine import usable_cores
+from uxpr_gpu.system.machine import usable_cores
 
 #: What a worker takes before it holds any scan.
 WORKER_BYTES = 2**29

@@ -49,8 +49,11 @@ class Outbox:
             [memoryview(pickled), *(array.raw() for array in arrays)],
         )
         file = _anonymous_file(name)
-        file.writelines(parts)
-        file.flush()
+        try:
+            file.writelines(parts)
+            file.flush()
+        except OSError as error:  # The file is memory.
+            raise MemoryError(error) from None
         with self._lock:
             for taken in [k for k, f in self._files.items() if not os.fstat(f.fileno()).st_size]:
                 self._files.pop(taken).close()

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from uxpr_gpu.batch.handoff import Handle
-from uxpr_gpu.classifiers.table import Features
 from uxpr_gpu.pipeline import Timings
-from uxpr_gpu.predict import Opinions
+from uxpr_gpu.predict.ensemble import Opinions
+from uxpr_gpu.predict.table import Features
 from uxpr_gpu.scans import Reading, Source
 
 
@@ -18,6 +18,7 @@ class Cause(Enum):
     DEATH = auto()  # The worker's process ended, perhaps for lack of memory.
     WORKER = auto()  # The worker hangs, or is unfit in another way.
     HANDOFF = auto()  # An earlier stage's output went with its worker.
+    CARD = auto()  # CuPy cannot use the worker's card.
     BACKEND = auto()  # The CUDA backend is at fault, on a card that works.
     RUN = auto()  # No other scan would fare better.
 
@@ -72,6 +73,7 @@ class Bag:
     #: travel, so that any machine's cores can serve HIVE-COTE.
     suspects: Features | None = None
     opinions: Opinions = field(default_factory=dict)
+    libraries: dict[str, str] = field(default_factory=dict)  # the versions that judged it
 
     @property
     def handles(self) -> list[Handle]:

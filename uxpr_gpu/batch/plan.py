@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from uxpr_gpu.batch.messages import ScanTask
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.files import printable
-from uxpr_gpu.model import Model, save_model
+from uxpr_gpu.model.file import save_model
+from uxpr_gpu.model.model import Model
 from uxpr_gpu.results.outcome import recipe
 from uxpr_gpu.results.run import MANIFEST, MODEL, PENDING, Manifest, Run, read_manifest
 from uxpr_gpu.scans import Reading, Source, find_scans
+from uxpr_gpu.system.files import printable
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +58,8 @@ def open_run(
     stored = set((folder / "scans").rglob("*.h5"))
     if stored and read_manifest(folder).model != model.digest:
         raise SetupError(
-            f"{folder}: its results come from another model. Resume with -m {folder / MODEL} and "
-            "the library versions that started the run, or `uxpr rescore` it into another folder "
-            "and resume that."
+            f"{folder}: its results come from another model. Resume with -m {folder / MODEL}, or "
+            "`uxpr rescore` it into another folder and resume that."
         )
     paths, names = [str(path.absolute()) for path in inputs], [entry.name for entry in entries]
     of_model = model.digest, model.origin, model.notice, model.threshold

@@ -87,13 +87,13 @@ class Pool:
         self.device, self.limits = device, limits
         self.workers: dict[str, Worker] = {}
         self.opened = asyncio.Event()  # once a worker is ready
-        self.lost_workers = 0
+        self.lost_workers, self._card_is_optional = 0, device == "auto"
         self._backend_fault: TaskFailure | None = None
         self._waiting: list[Claim] = []
         self._memory: dict[str, int] = {}  # by machine, as it was before any scan was read
-        self._refusals: list[str] = []  # since a worker was last ready
+        self._start_failures: list[str] = []  # since a worker was last ready
         self._keys = zip(itertools.repeat(f"uxpr-{uuid4().hex}"), itertools.count())
-        self._chores: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
 
     @property
     def living(self) -> list[Worker]:
@@ -117,34 +117,38 @@ class Pool:
 
     async def watch(self) -> None:
         """Follow workers as they come and go. It ends only by raising, if the run cannot go on."""
-        staffed = time.monotonic()
+        last_usable = time.monotonic()
         try:
             while True:
                 await self._look()
                 if fault := self._backend_fault:
                     raise BackendFault(f"On a worker:\n{fault.traceback}")
                 self._grant()  # What held claims back may have been a worker that has gone.
-                hopeful = len(self._refusals) < self._most_refusals
-                if any(worker.ready or hopeful for worker in self.able(Place.CARD)):
-                    staffed = time.monotonic()
-                elif self._hopeless or time.monotonic() - staffed > self.limits.wait_s:
+                may_start = len(self._start_failures) < self._most_start_failures
+                if any(worker.ready or may_start for worker in self.able(Place.CARD)):
+                    last_usable = time.monotonic()
+                elif self._none_can_start or time.monotonic() - last_usable > self.limits.wait_s:
                     kind = "worker with a usable GPU" if self.device == "gpu" else "worker"
                     last = (
-                        f" The last could not start: {self._refusals[-1]}" if self._refusals else ""
+                        f" The last could not start: {self._start_failures[-1]}"
+                        if self._start_failures
+                        else ""
                     )
                     raise SetupError(f"No {kind} is left.{last}")
                 await asyncio.sleep(_LOOK_EVERY_S)
         finally:
-            for chore in self._chores:
-                chore.cancel()
+            for task in self._background:
+                task.cancel()
 
     @property
-    def _most_refusals(self) -> int:
+    def _most_start_failures(self) -> int:
         return _FAILED_STARTS * max(1, len(self.workers))
 
     @property
-    def _hopeless(self) -> bool:
-        return len(self._refusals) >= self._most_refusals and not any(w.ready for w in self.living)
+    def _none_can_start(self) -> bool:
+        return len(self._start_failures) >= self._most_start_failures and not any(
+            w.ready for w in self.living
+        )
 
     async def _look(self) -> None:
         try:
@@ -158,14 +162,14 @@ class Pool:
             self._lose(self.workers.pop(address), died)
         for address in present.keys() - self.workers.keys():
             self.workers[address] = worker = Worker(address, present[address])
-            self._start_chore(self._enrol(worker))
+            self._in_background(self._register(worker))
 
-    def _start_chore(self, chore: Any) -> None:
-        task = asyncio.create_task(chore)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+    def _in_background(self, task: Any) -> None:
+        task = asyncio.create_task(task)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
 
-    async def _enrol(self, worker: Worker) -> None:
+    async def _register(self, worker: Worker) -> None:
         answer = await self._send(worker, partial(remote.describe, self.device), _SET_UP_S)
         if isinstance(answer, WorkerInfo):
             answer = await self._set_up(worker, answer)
@@ -174,12 +178,12 @@ class Pool:
                 self._backend_fault = answer
             log.warning(f"Worker {worker.address} could not start: {answer.message}")
             # One that is alive and says why will say so again, so it counts in full.
-            self._refusals += [answer.message] * (1 if worker.lost.done() else _FAILED_STARTS)
+            self._start_failures += [answer.message] * (1 if worker.lost.done() else _FAILED_STARTS)
             self._lose(worker, answer)
             return
         log.info(f"Worker {worker.address} is ready: {answer}.")
         worker.ready = True
-        self._refusals.clear()
+        self._start_failures.clear()
         self.opened.set()
         self._grant()
 
@@ -194,8 +198,16 @@ class Pool:
         card = next((i for i, name in enumerate(machine.cards) if name not in taken), None)
         if card is not None:
             worker.card, self.device = machine.cards[card], "gpu"
-        task = partial(remote.set_up, worker.token, self.folder, self.digest, card)
-        return await self._send(worker, task, _SET_UP_S)
+        set_up = partial(remote.set_up, worker.token, self.folder, self.digest)
+        answer = await self._send(worker, partial(set_up, card), _SET_UP_S)
+        if not isinstance(answer, TaskFailure):
+            self._card_is_optional &= card is None
+        elif answer.cause is Cause.CARD and self._card_is_optional:
+            log.warning(f"Worker {worker.address} will use the CPU: {answer.message}")
+            worker.card = None
+            self.device = "gpu" if any(other.card for other in self.living) else "auto"
+            answer = await self._send(worker, partial(set_up, None), _SET_UP_S)
+        return answer
 
     def _lose(self, worker: Worker, failure: TaskFailure) -> None:
         if not worker.lost.done():
@@ -206,7 +218,7 @@ class Pool:
         """A running task cannot be interrupted, so its worker has to go."""
         if not worker.lost.done():
             self._lose(worker, failure)
-            self._start_chore(self._restart(worker))
+            self._in_background(self._restart(worker))
 
     async def _restart(self, worker: Worker) -> None:
         with suppress(Exception):  # Without a nanny it cannot be restarted, and stays unused.
@@ -316,7 +328,7 @@ class Pool:
     def discard(self, workers: list[Worker], handles: list[Handle]) -> None:
         """Have workers free the outputs that they hold for a scan that will not take them."""
         if addresses := list({worker.address for worker in workers if not worker.lost.done()}):
-            self._start_chore(self._tell(addresses, remote.discard, self.folder, handles))
+            self._in_background(self._tell(addresses, remote.discard, self.folder, handles))
 
     async def close(self) -> None:
         """Let the workers of a shared cluster drop the model."""

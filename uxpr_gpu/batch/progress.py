@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Self
 
-from uxpr_gpu.progress import progress_bar
 from uxpr_gpu.results.outcome import Outcome
+from uxpr_gpu.system.progress import progress_bar
 
 _PACE = "pace.json"
 ON_THE_CARD = ("unpack", "extract")

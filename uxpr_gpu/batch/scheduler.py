@@ -21,17 +21,19 @@ from typing import Any, NamedTuple
 from uxpr_gpu.batch.messages import Bag, Cause, ScanTask, TaskFailure, TooBig
 from uxpr_gpu.batch.pool import Claim, Place, Pool, Worker
 from uxpr_gpu.batch.worker import Stage, WorkerState
-from uxpr_gpu.errors import ScanError, SetupError
-from uxpr_gpu.files import printable
-from uxpr_gpu.predict import Opinions
+from uxpr_gpu.errors import BackendFault, ScanError, SetupError
+from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.scans import Reading
+from uxpr_gpu.system.files import printable
 
 #: A call to HIVE-COTE costs as much as hundreds of segments.
 BATCH_BAGS = 8
 _BATCH_WAIT_S = 20
 #: Outputs may go missing this often before the pool has noticed any lost worker.
 _UNEXPLAINED_LOSSES = 3
+#: If the card's stage fails for this many scans in a row, the fault is not theirs.
+_BACKEND_FAULTS = 3
 # Later tasks go first, so that scans leave memory and reach the disk.
 _FINISH, _JUDGE, _GATE, _DESCRIBE, _MEASURE, _RETRY, _READ = range(7)
 
@@ -85,6 +87,7 @@ class ScanScheduler:
     def __init__(self, pool: Pool, reading: Reading, record: Callable[[Outcome], None]) -> None:
         self.pool, self.reading, self.record = pool, reading, record
         self._unjudged: list[_Waiting] = []
+        self._failed_on_card: set[str] = set()  # since a scan last passed that stage
         self._expected: set[str] = set()  # the scans that may yet join a batch
 
     async def screen(self, tasks: list[ScanTask]) -> None:
@@ -168,7 +171,20 @@ class ScanScheduler:
                 raise _Retry(TaskFailure(Cause.HANDOFF, "its machine has no worker left for it"))
             attempt.workers.append(worker)
             answer = await self.pool.perform(worker, task, attempt.bag, *arguments)
+        if claim.rank == _MEASURE:
+            self._watch_backend(attempt.bag.task.name, answer)
         return _checked(answer, attempt.failed_before, claim.rank)
+
+    def _watch_backend(self, scan: str, answer: Any) -> None:
+        if not isinstance(answer, TaskFailure):
+            self._failed_on_card.clear()
+        elif answer.traceback:
+            self._failed_on_card.add(scan)
+            if len(self._failed_on_card) >= _BACKEND_FAULTS:
+                raise BackendFault(
+                    f"{_BACKEND_FAULTS} scans in a row failed on the card. Please report this. "
+                    f"Until it is mended, resume with --device cpu.\n{answer.traceback}"
+                )
 
     async def _join_batch(self, bag: Bag) -> None:
         waiting = _Waiting(bag, asyncio.Future(), time.monotonic())
@@ -198,9 +214,13 @@ class ScanScheduler:
             assert worker
             start, rows = time.perf_counter(), [bag.suspects for bag in bags]
             answer = await self.pool.perform(worker, WorkerState.judge, rows, scans=len(bags))
+        if isinstance(answer, TaskFailure):
+            return answer
+        opinions, libraries = answer
         for bag in bags:
             bag.timings["judge"] = (time.perf_counter() - start) / len(bags)
-        return answer
+            bag.libraries |= libraries
+        return opinions
 
 
 def _checked(answer: Any, failed_before: dict[int, TaskFailure], rank: int) -> Any:

@@ -19,13 +19,13 @@ from uxpr_gpu.batch.pool import Limits, Place, Pool
 from uxpr_gpu.batch.progress import RunProgress, forecast
 from uxpr_gpu.batch.scheduler import ScanScheduler
 from uxpr_gpu.errors import SetupError, Stopped
-from uxpr_gpu.machine import free_memory_bytes
-from uxpr_gpu.model import Model
-from uxpr_gpu.report.page import write_report
+from uxpr_gpu.model.model import Model
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run, check_free, locked
 from uxpr_gpu.results.summary import totals
+from uxpr_gpu.review.page import write_report
 from uxpr_gpu.scans import Reading
+from uxpr_gpu.system.machine import free_memory_bytes
 
 _SUMMARISE_EVERY_S = 60
 

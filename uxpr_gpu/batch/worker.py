@@ -11,23 +11,24 @@ from typing import Any
 
 import numpy as np
 
-from uxpr_gpu import __version__, features
+from uxpr_gpu import __version__
 from uxpr_gpu.backends.choose import Device, card_identifiers, make_backend
 from uxpr_gpu.batch import handoff
 from uxpr_gpu.batch.messages import Bag, Cause, ScanTask, TaskFailure, TooBig, WorkerInfo
-from uxpr_gpu.classifiers.table import Features
-from uxpr_gpu.errors import BackendFault, ScanError, SetupError, blaming_backend
-from uxpr_gpu.extract import Measurements
-from uxpr_gpu.machine import free_memory_bytes, return_freed_memory, usable_cores
-from uxpr_gpu.model import load_model
+from uxpr_gpu.errors import BackendFault, ScanError, SetupError, UnusableCard, blaming_backend
+from uxpr_gpu.extract.measure import Measurements
+from uxpr_gpu.model.file import load_model
+from uxpr_gpu.model.pickles import library_versions, pickling_versions
 from uxpr_gpu.pipeline import conclude, measure
-from uxpr_gpu.predict import Opinions, combine_opinions, predict_first, predict_rest
-from uxpr_gpu.report.picture import draw_bag
+from uxpr_gpu.predict.ensemble import Opinions
+from uxpr_gpu.predict.table import Features
 from uxpr_gpu.results.hdf5 import open_file, read_segments, write_result
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import MODEL
+from uxpr_gpu.review.picture import draw_bag
 from uxpr_gpu.scans import Reading, Scan, peek_source, read_source
-from uxpr_gpu.unpack import scan_levels
+from uxpr_gpu.system.machine import free_memory_bytes, return_freed_memory, usable_cores
+from uxpr_gpu.unpack.levels import scan_levels
 
 #: The attributes of a result that stay true when its segments are judged anew.
 _OF_UNPACKING = ("units", "placed", "notes", "tags", "backend", "hardware", "device_bytes")
@@ -49,17 +50,15 @@ class WorkerState:
         with self.on_own_card():
             self.model = load_model(folder / MODEL)
             if self.model.digest != digest:
-                raise SetupError(
-                    "its libraries differ from this machine's. Install the same versions."
-                )
+                raise SetupError(f"it sees another {folder / MODEL} than this machine does.")
             self.settings = self.model.settings
-            self.xgboost_device = self.model.use_gpu(card is not None)
-            self._rehearse()
+            self.xgboost_device = self.model.ensemble.use_gpu(card is not None)
+            self._warm_up()
 
     def on_own_card(self) -> Any:
         return self.card.current() if self.card else nullcontext()
 
-    def _rehearse(self) -> None:
+    def _warm_up(self) -> None:
         """Compile everything now, so that no scan's deadline pays, and no scan takes the blame."""
         hu = np.full((16, 16, 16), -1000, np.int16)
         hu[2:7, 2:7, 2:7], hu[9:12, 9:12, 9:12], hu[10, 10, 10] = 500, 900, 0
@@ -72,7 +71,7 @@ class WorkerState:
         self.describe(1, bag)
         self.gate(1, bag)
         assert bag.suspects is not None
-        (bag.opinions,) = self.judge(1, [bag.suspects])
+        (bag.opinions,), _ = self.judge(1, [bag.suspects])
         self._conclude(bag)
 
     def advance(
@@ -139,29 +138,32 @@ class WorkerState:
         found = self._take(bag, "segments")
         with bag.timings.of("features"):
             segments = found.to_segments() if isinstance(found, Measurements) else found
-            bag.outputs["features"] = features.describe(segments, self.settings)
+            bag.outputs["features"] = self.model.features(segments)
         bag.outputs["segments"] = segments
 
     def gate(self, _threads: int, bag: Bag) -> None:
         """Ask XGBoost, and set aside the rows that the other classifiers are to judge."""
         rows = self._take(bag, "features")
         with bag.timings.of("predict"):
-            bag.outputs["gated"] = gated = predict_first(self.model, rows)
+            bag.outputs["gated"] = gated = self.model.ensemble.predict_first(rows)
         bag.suspects = rows[gated.passed]
         bag.about["xgboost_device"] = self.xgboost_device or "none"
+        bag.libraries = library_versions()
 
-    def judge(self, _threads: int, suspects: list[Features]) -> list[Opinions]:
-        """Predict the segments of several bags in one batch."""
+    def judge(
+        self, _threads: int, suspects: list[Features]
+    ) -> tuple[list[Opinions], dict[str, str]]:
+        """Predict several bags' segments in one batch, and say with which library versions."""
         with self._aeon_lock:  # Numba's own thread pool aborts if two threads enter it.
-            opinions = predict_rest(self.model, np.concatenate(suspects))
+            opinions = self.model.ensemble.predict_rest(np.concatenate(suspects))
         ends = np.cumsum([len(rows) for rows in suspects])
         return [
             {name: opinion[end - len(rows) : end] for name, opinion in opinions.items()}
             for rows, end in zip(suspects, ends, strict=True)
-        ]
+        ], pickling_versions()
 
     def _conclude(self, bag: Bag) -> Any:
-        opinions = combine_opinions(self.model, self._take(bag, "gated"), bag.opinions)
+        opinions = self.model.ensemble.combine(self._take(bag, "gated"), bag.opinions)
         segments = self._take(bag, "segments")
         return conclude(make_backend("cpu", 1), segments, opinions, self.model, bag.timings)
 
@@ -170,7 +172,8 @@ class WorkerState:
         with bag.timings.of("draw"):
             picture = draw_bag(result.segments, result)
         try:
-            write_result(path, result, picture, bag.task.about | bag.about)
+            about = bag.task.about | bag.about | {"libraries": json.dumps(bag.libraries)}
+            write_result(path, result, picture, about)
             return Outcome.from_result(path)
         except OSError as error:
             return TaskFailure(Cause.RUN, f"{path}: cannot be written ({error.strerror or error})")
@@ -195,6 +198,8 @@ def set_up(token: str, folder: Path, digest: str, card: int | None) -> str | Tas
         _states[folder] = state = WorkerState(token, folder, digest, card)
     except BackendFault as error:
         return TaskFailure(Cause.BACKEND, str(error), traceback.format_exc())
+    except UnusableCard as error:
+        return TaskFailure(Cause.CARD, str(error))
     except Exception as error:
         return TaskFailure(Cause.WORKER, _cause(error))
     if not state.card:
@@ -228,7 +233,9 @@ def perform(token: str, folder: Path, task: Callable[..., Any], *arguments: Any)
         return TaskFailure(Cause.MEMORY, f"it ran out of memory ({_cause(error)})")
     except Exception as error:
         if state.card and not state.card.works():
-            return TaskFailure(Cause.WORKER, f"it left the GPU unusable ({_cause(error)})")
+            return TaskFailure(
+                Cause.WORKER, f"it left the GPU unusable ({_cause(error)})", traceback.format_exc()
+            )
         message = f"Unexpected {_cause(error)}. Please report this, with run.log."
         return TaskFailure(Cause.SCAN, message, traceback.format_exc())
     finally:

@@ -26,14 +26,15 @@ from uxpr_gpu.diagnostics.agreement import (
 )
 from uxpr_gpu.diagnostics.libraries import MISSING, versions
 from uxpr_gpu.diagnostics.verdicts import require
-from uxpr_gpu.machine import usable_cores
 from uxpr_gpu.pipeline import Result, screen_scan
 from uxpr_gpu.results.hdf5 import open_file
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.results.verify import TOLERANCE, differences
 from uxpr_gpu.scans import Source, read_source
 from uxpr_gpu.settings import Unpacking
-from uxpr_gpu.unpack import plan_for, scan_levels
+from uxpr_gpu.system.machine import usable_cores
+from uxpr_gpu.unpack.channels import plan_for
+from uxpr_gpu.unpack.levels import scan_levels
 
 
 def measure(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from uxpr_gpu.files import writing
+from uxpr_gpu.system.files import writing
 
 Report = dict[str, Any]
 

@@ -13,7 +13,7 @@ from importlib import import_module
 
 from uxpr_gpu import __version__
 from uxpr_gpu.errors import BackendFault, Stopped, UxprError
-from uxpr_gpu.files import printable
+from uxpr_gpu.system.files import printable
 
 _COMMANDS = (
     "demo",

@@ -10,7 +10,7 @@ from typing import Any
 
 from uxpr_gpu.cli import options
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.files import read_text, writing
+from uxpr_gpu.system.files import read_text, writing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,12 +39,13 @@ def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.batch.pool import Limits
     from uxpr_gpu.batch.screen import Job
     from uxpr_gpu.bench import show
-    from uxpr_gpu.bench.inputs import simulated_scans, small_model
+    from uxpr_gpu.bench.inputs import simulated_scans
     from uxpr_gpu.bench.measure import measure
+    from uxpr_gpu.diagnostics.small_model import small_model
     from uxpr_gpu.diagnostics.verdicts import Disagreement
-    from uxpr_gpu.machine import usable_cores
-    from uxpr_gpu.model import load_model
+    from uxpr_gpu.model.file import load_model
     from uxpr_gpu.scans import find_scans
+    from uxpr_gpu.system.machine import usable_cores
 
     earlier = args.compare and _earlier(args.compare)
     if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):

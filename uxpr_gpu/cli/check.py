@@ -5,8 +5,8 @@ from collections import Counter
 
 from uxpr_gpu.cli import options
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.files import printable
 from uxpr_gpu.scans.messages import by
+from uxpr_gpu.system.files import printable
 
 _MOST_COMMON = 8
 

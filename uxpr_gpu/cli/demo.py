@@ -19,10 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.batch.screen import Job, screen_archive
     from uxpr_gpu.config import load_config
-    from uxpr_gpu.model import check_writable, save_model
-    from uxpr_gpu.objects import read_objects
-    from uxpr_gpu.progress import progress_bar
+    from uxpr_gpu.labels.objects import read_objects
+    from uxpr_gpu.model.file import check_writable, save_model
     from uxpr_gpu.simulate.archive import write_bags
+    from uxpr_gpu.system.progress import progress_bar
     from uxpr_gpu.training.fit import train
 
     folder, model_path = args.folder, args.folder / "demo.uxpr"

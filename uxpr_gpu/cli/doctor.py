@@ -13,7 +13,7 @@ def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.batch.cluster import choose_apart, worker_specs
     from uxpr_gpu.diagnostics.doctor import examine, examine_cpu
     from uxpr_gpu.diagnostics.libraries import installed, versions
-    from uxpr_gpu.machine import free_memory_bytes, usable_cores
+    from uxpr_gpu.system.machine import free_memory_bytes, usable_cores
 
     print("Libraries")
     for module, found in versions().items():

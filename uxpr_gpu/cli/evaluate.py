@@ -45,19 +45,19 @@ def _folds(text: str) -> int:
 
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.evaluation.experiments import evaluate
-    from uxpr_gpu.evaluation.finished import score_run
-    from uxpr_gpu.evaluation.sheet import claim
+    from uxpr_gpu.evaluation.report import claim
+    from uxpr_gpu.evaluation.score_run import score_run
     from uxpr_gpu.results.run import Run
 
     config, unscreened = options.config(args), 0
     if not claim(args.output):
         raise SetupError(f"{args.output}: its files would be overwritten. Choose another folder.")
     if args.finished:
-        sheet, unscreened = score_run(Run.open(args.finished), args.table)
+        report, unscreened = score_run(Run.open(args.finished), args.table)
     else:
         cache = args.cache or args.output / ".uxpr-cache"
         how = {name: getattr(args, name) for name in ("test", "folds", "packed_bags", "device")}
-        sheet = evaluate(args.table, config, cache, list(dict.fromkeys(args.experiments)), **how)
-    sheet.write(args.output)
-    print(f"Data: {sheet.data}.", *sheet.lines(), f"\nWrote {args.output}.", sep="\n")
+        report = evaluate(args.table, config, cache, list(dict.fromkeys(args.experiments)), **how)
+    report.write(args.output)
+    print(f"Data: {report.data}.", *report.lines(), f"\nWrote {args.output}.", sep="\n")
     return 3 if unscreened else 0

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
             export_dicos(result, path)
         else:
-            from uxpr_gpu.report.channels import draw_channels
+            from uxpr_gpu.review.channels import draw_channels
 
             draw_channels(result, path)
     print(f"{state.manifest.notice}\nWrote {path}.")

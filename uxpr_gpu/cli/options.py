@@ -11,7 +11,7 @@ from uxpr_gpu.cli import reading
 
 if TYPE_CHECKING:
     from uxpr_gpu.config import Config
-    from uxpr_gpu.model import Model
+    from uxpr_gpu.model.model import Model
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:

@@ -9,8 +9,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.report.page import write_report
     from uxpr_gpu.results.run import Run
+    from uxpr_gpu.review.page import write_report
 
     print(f"Wrote {write_report(Run.open(args.folder))}.")
     return 0

@@ -24,7 +24,8 @@ def _probability(text: str) -> float:
 
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.batch.screen import Job, screen_archive
-    from uxpr_gpu.model import load_model, read_description
+    from uxpr_gpu.model.file import load_model, read_description
+    from uxpr_gpu.repack.methods import method_of
     from uxpr_gpu.results.run import MODEL, Run
 
     if not (args.model or args.threshold):
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
             f"{args.model}: its `{changed[0]}` settings differ from those of {args.folder}, so it "
             "needs other segments. Use `uxpr screen`."
         )
-    if model.settings.repack.method == "linked" != made_with.repack.method:
+    if model.repacker.needs_miniature and not method_of(made_with).needs_miniature:
         raise SetupError(
             f"{args.model}: its network needs miniatures of the bags, which {args.folder} does not "
             "hold. Use `uxpr screen`, or a model trained with `repack.method: learned`."

@@ -50,7 +50,7 @@ def working(args: argparse.Namespace) -> dict[str, Any]:
 
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.batch.screen import Job, screen_archive
-    from uxpr_gpu.model import load_model
+    from uxpr_gpu.model.file import load_model
 
     model = load_model(args.model)
     config = options.config(args, model)

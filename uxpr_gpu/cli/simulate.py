@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
 def _read_pool(args: argparse.Namespace) -> list["Cutout"]:
     from tqdm import tqdm
 
-    from uxpr_gpu.objects import read_objects
+    from uxpr_gpu.labels.objects import read_objects
     from uxpr_gpu.scans import Reading
     from uxpr_gpu.simulate.pool import cut_objects
 

@@ -8,7 +8,7 @@ from uxpr_gpu.cli import options
 from uxpr_gpu.errors import SetupError
 
 if TYPE_CHECKING:
-    from uxpr_gpu.model import Model
+    from uxpr_gpu.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.model import check_writable, load_model, save_model
+    from uxpr_gpu.model.file import check_writable, load_model, save_model
     from uxpr_gpu.training.fit import train
 
     if not (args.objects or args.extend):
@@ -44,6 +44,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def describe(model: "Model") -> None:
+    from uxpr_gpu.repack.ranked import RankedRepacker
+
     table, devices = model.table, sum(len(bag.classes) for bag in model.bags)
     print(model.notice)
     print(
@@ -53,16 +55,16 @@ def describe(model: "Model") -> None:
     print(f"{'On held-out bags':20}", *(f"{measure:>11}" for measure in measures))
     for name, scores in model.held_out.items():
         print(f"{name:20}", *(f"{scores[measure]:11.3f}" for measure in measures))
-    if not model.assembler:
+    if not isinstance(model.repacker, RankedRepacker):
         return
-    reached = [point for point in model.assembler.curve if point[0] >= model.threshold]
+    reached = [point for point in model.repacker.curve if point[0] >= model.threshold]
     _, found, false_per_bag = reached[-1] if reached else (0, 0, 0)
     print(
         f"Devices are reported from probability {model.threshold:.2f}. On held-out bags that finds "
         f"{found:.0%} of them, with {false_per_bag:.2f} false detections a bag."
     )
     if found < (wanted := model.settings.repack.sensitivity):
-        could = found < model.assembler.curve[-1][1]
+        could = found < model.repacker.curve[-1][1]
         print(
             f"To come nearer {wanted:.0%}, add bags{' or raise repack.most_false_per_bag' * could}."
         )

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from uxpr_gpu.cli import options
-from uxpr_gpu.files import printable
+from uxpr_gpu.system.files import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

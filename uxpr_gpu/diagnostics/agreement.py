@@ -13,11 +13,12 @@ from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.plan import KINDS, Plan, make_plan
 from uxpr_gpu.diagnostics.verdicts import require
-from uxpr_gpu.extract import probe_steps
-from uxpr_gpu.regions import Regions
+from uxpr_gpu.extract.measure import probe_steps
+from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.settings import Extracting, Unpacking
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.unpack import plan_for, to_levels
+from uxpr_gpu.unpack.channels import plan_for
+from uxpr_gpu.unpack.levels import to_levels
 
 Levels = NDArray[np.uint8]
 STEPS = probe_steps(Extracting(), (2, 2, 2))

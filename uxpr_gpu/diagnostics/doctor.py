@@ -31,7 +31,7 @@ def examine(card: str) -> CardReport:
 
 def _examine(card: str) -> CardReport:
     os.environ["CUDA_VISIBLE_DEVICES"] = card
-    from uxpr_gpu.classifiers.boosting import Boosted
+    from uxpr_gpu.predict.boosting import Boosted
 
     backend = make_backend("gpu")
     check_agreement(backend, *bag_case(TEST_BAG_MM))

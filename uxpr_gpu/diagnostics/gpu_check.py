@@ -10,10 +10,11 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from uxpr_gpu.diagnostics.libraries import installed, versions
 from uxpr_gpu.diagnostics.processes import process_group
 from uxpr_gpu.diagnostics.verdicts import Disagreement, Skipped
 from uxpr_gpu.errors import UxprError
-from uxpr_gpu.files import writing
+from uxpr_gpu.system.files import writing
 
 _FOR_A_RUN = ("aeon", "cryptography", "distributed", "isal", "nibabel", "pydantic", "xgboost")
 _DISTINCT_BAGS = 3
@@ -39,6 +40,7 @@ class Check(NamedTuple):
     limit_s: float = 60
     needs: Sequence[str] = ()  # modules, or programs if they have a hyphen
     after: Sequence["Check"] = ()  # preparations, which all start at the beginning
+    is_timed: bool = False
 
 
 def _checks(options: argparse.Namespace) -> Iterator[Check]:
@@ -46,14 +48,14 @@ def _checks(options: argparse.Namespace) -> Iterator[Check]:
     count = range(min(_DISTINCT_BAGS, options.bags))
     bag = Check("simulating", "gpu_kernels.simulate", (), 120)
     files = [Check("simulating", "gpu_runs.write_bag", (i,), 120, _FOR_A_RUN) for i in count]
-    model = Check("preparing the model", "gpu_runs.prepare_model", (), 240, _FOR_A_RUN)
+    model = Check("preparing the model", "gpu_runs.prepare_model", (), 180, _FOR_A_RUN)
 
     yield Check("small volumes", "gpu_kernels.check_small_volumes", limit_s=150)
     for method in ("default", "paper"):
         yield Check(f"{method} bag", "gpu_kernels.check_bag", (method,), 90, after=[bag])
     yield Check("real scan", "gpu_runs.check_scan", (), 180, _FOR_A_RUN, [model])
-    yield Check("timings", "gpu_kernels.time_stages", after=[bag])
-    limit_s = options.screen_s + 60
+    yield Check("timings", "gpu_kernels.time_stages", after=[bag], is_timed=True)
+    limit_s = options.screen_s + 90
     yield Check("throughput", "gpu_runs.time_archive", (), limit_s, _FOR_A_RUN, [model, *files])
     for tool in ("memcheck", "racecheck"):
         yield Check(f"sanitizer {tool}", "gpu_kernels.sanitize", (tool,), 60, ["compute-sanitizer"])
@@ -87,18 +89,26 @@ class _Runner:
     def start(self, check: Check) -> None:
         if (key := (check.function, check.arguments)) not in self._started:
             path, own = self.options.work / f"check{len(self._started)}", ExitStack()
-            path.write_bytes(pickle.dumps((check.function, (self.options, *check.arguments))))
+            end = min(time.monotonic() + check.limit_s * self.options.patience, self._deadline)
+            path.write_bytes(pickle.dumps((check.function, (self.options, *check.arguments), end)))
             command = [sys.executable, "-c", f"import {__spec__.name} as m; m.carry_out()", path]
             output = own.enter_context(path.with_suffix(".log").open("wb"))
             process = own.enter_context(process_group(command, stdout=output, stderr=output))
-            end = time.monotonic() + check.limit_s * self.options.patience
-            self._started[key] = process, path, min(end, self._deadline), own
+            self._started[key] = process, path, end, own
             self._stack.push(own)
+
+    def wait_for_all(self) -> None:
+        """So that no preparation runs beside a timing."""
+        for process, _, end, _ in self._started.values():
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(0, end - time.monotonic()))
 
     def result(self, check: Check) -> dict[str, Any]:
         for preparation in check.after:
             if (found := self.result(preparation))["status"] != "passed":
                 return found | {"why": f"while {preparation.name}: {found['why']}"}
+        if check.is_timed:
+            self.wait_for_all()
         self.start(check)
         process, path, end, own = self._started[check.function, check.arguments]
         try:
@@ -119,14 +129,20 @@ class _Runner:
 def carry_out() -> None:
     """The body of a check's process."""
     path = Path(sys.argv[1])
-    function, arguments = pickle.loads(path.read_bytes())
+    function, arguments, end = pickle.loads(path.read_bytes())
+    # It ends by itself even if its parent has been killed.
+    watchdog = threading.Timer(end + _SPARE_S - time.monotonic(), os.killpg, (0, signal.SIGKILL))
+    watchdog.daemon = True
+    watchdog.start()
     module, name = function.split(".")
     try:
         run = getattr(import_module(f"{__package__}.{module}"), name)
         found = {"status": "passed", **(run(*arguments) or {})}
     except Skipped as reason:
         found = {"status": "skipped", "why": str(reason)}
-    except (Disagreement, UxprError) as error:
+    except Disagreement as error:
+        found = error.figures | {"status": "failed", "why": str(error)}
+    except UxprError as error:
         found = {"status": "failed", "why": str(error)}
     except Exception:
         found = {"status": "failed", "why": traceback.format_exc()}
@@ -148,7 +164,7 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     add("--large-mm", type=float, default=1, help="voxels of the bags (1 makes them 512 cubed)")
     add("--bags", type=int, default=1000, help="in the archive (1000)")
-    add("--screen-s", type=float, default=110, help="the most time to spend on the archive (110)")
+    add("--screen-s", type=float, default=120, help="the most time to screen the archive for (120)")
     add("--repeats", type=int, default=5, help="of each timing (5)")
     add("--minutes", type=float, default=8, help="for everything (8)")
     add("--patience", type=float, default=1, help="multiplies each check's own time limit")
@@ -172,6 +188,7 @@ def _check_all(options: argparse.Namespace, stack: ExitStack) -> int:
         options.model = options.model or options.use / pack.MODEL
         sys.path.insert(0, str(pack.unpack_wheels(options.use, options.work / "site")))
         os.environ["PYTHONPATH"] = os.pathsep.join((sys.path[0], os.environ.get("PYTHONPATH", "")))
+    os.environ["PATH"] += f"{os.pathsep}{os.environ.get('CUDA_PATH', '/usr/local/cuda')}/bin"
     os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     for check in _checks(options):
         for preparation in () if runner.why_skipped(check) else check.after:
@@ -214,5 +231,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # Ends the checks too.
+    for number in (signal.SIGTERM, signal.SIGHUP):  # They must end the checks too.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     raise SystemExit(main())

@@ -24,9 +24,10 @@ from uxpr_gpu.diagnostics.agreement import (
 )
 from uxpr_gpu.diagnostics.processes import run_python
 from uxpr_gpu.diagnostics.verdicts import require
-from uxpr_gpu.extract import extract
+from uxpr_gpu.extract.measure import extract
+from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.settings import Repacking, Settings, Unpacking
-from uxpr_gpu.unpack import plan_for, unpack
+from uxpr_gpu.unpack.channels import plan_for, unpack
 
 #: What the two configs ask of the card. Reading their files would need more libraries.
 METHODS = {
@@ -65,10 +66,12 @@ def check_bag(options: Namespace, method: str) -> dict[str, Any]:
     (levels, plan), gpu = _bag(options, method), CudaBackend()
     gpu.channels(gpu.upload(levels), plan)
     held = gpu.held_bytes()
-    require(held <= MOST_DEVICE_BYTES or levels.size > 512**3, f"it took {held / 1e9:.1f} GB")
     check_agreement(gpu, levels, plan)
-    runs = runs_per_voxel(levels.clip(plan.lowest))
-    return {"shape": levels.shape, "runs_per_voxel": runs, "device_bytes": held}
+    figures = {"shape": levels.shape, "runs_per_voxel": runs_per_voxel(levels.clip(plan.lowest))}
+    figures["device_bytes"] = held
+    fits = held <= MOST_DEVICE_BYTES or levels.size > 512**3
+    require(fits, f"it agrees with the CPU, but took {held / 1e9:.1f} GB", figures)
+    return figures
 
 
 def time_stages(options: Namespace) -> dict[str, Any]:
@@ -91,7 +94,8 @@ def _time_method(options: Namespace, method: str) -> dict[str, Any]:
 
     def all_stages() -> None:
         own = gpu.upload(pinned)
-        extract(gpu, own, unpack(gpu, own, options.large_mm**3, settings.unpack), affine, settings)
+        found = unpack(gpu, own, options.large_mm**3, settings.unpack)
+        extract(gpu, own, found, affine, settings, method_of(settings).needs_miniature)
 
     whole = _time_with_kernels(all_stages, options.repeats, gpu)
     stages = {

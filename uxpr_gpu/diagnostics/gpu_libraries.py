@@ -1,24 +1,28 @@
 """The checks of `scripts/gpu_check` for the classifiers that can use a GPU."""
 
+import json
 from argparse import Namespace
 from typing import Any
 
 import numpy as np
 
-from uxpr_gpu.classifiers.members import fit_member
-from uxpr_gpu.classifiers.storage import dump_member
-from uxpr_gpu.classifiers.table import Table
 from uxpr_gpu.diagnostics.processes import run_python
 from uxpr_gpu.diagnostics.verdicts import Skipped, require
+from uxpr_gpu.model.archive import Contents, zipped
+from uxpr_gpu.model.estimators import store_member
+from uxpr_gpu.predict.members import fit_member
+from uxpr_gpu.predict.table import Table
 from uxpr_gpu.settings import Boosting, Forests, Predicting
 
 TOLERANCE = 1e-5  # of a probability
 
 _PREDICT_ELSEWHERE = """
-import os, pathlib, sys, numpy
-from uxpr_gpu.classifiers.storage import load_member
+import json, os, pathlib, sys, numpy
+from uxpr_gpu.model.archive import unzipped
+from uxpr_gpu.model.estimators import load_member
 os.chdir(sys.argv[1])
-member = load_member(pathlib.Path("member").read_bytes())
+contents = unzipped(pathlib.Path("member").read_bytes())
+member = load_member(json.loads(contents["entry"]), contents)
 numpy.save("found.npy", member.probabilities(numpy.load("features.npy")))
 """
 
@@ -38,7 +42,9 @@ def check_member(options: Namespace, name: str) -> dict[str, Any]:
     device = member.estimator.move(gpu=True) if name == "xgboost" else "gpu"
     here = member.probabilities(table.features[300:])
     require(np.mean(here.argmax(axis=1) == target[300:]) > 0.8, "it has not learnt an easy table")
-    (options.work / "member").write_bytes(dump_member(member))
+    contents: Contents = {}
+    contents["entry"] = json.dumps(store_member(member, name, contents)).encode()
+    (options.work / "member").write_bytes(zipped(contents))
     np.save(options.work / "features.npy", table.features[300:])
     run_python("-c", _PREDICT_ELSEWHERE, options.work, gpu=False)
     apart = float(np.abs(np.load(options.work / "found.npy") - here).max())

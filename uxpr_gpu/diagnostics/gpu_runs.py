@@ -1,11 +1,11 @@
 """The checks of `scripts/gpu_check` that run `uxpr screen` through Dask."""
 
 import json
+import math
 import subprocess
 import sys
 import time
 from argparse import Namespace
-from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -17,11 +17,16 @@ from uxpr_gpu.backends.choose import card_identifiers, choose
 from uxpr_gpu.diagnostics.agreement import MOST_DEVICE_BYTES, spread
 from uxpr_gpu.diagnostics.processes import run_python
 from uxpr_gpu.diagnostics.verdicts import require
-from uxpr_gpu.machine import usable_cores
+from uxpr_gpu.errors import BackendFault
+from uxpr_gpu.system.machine import usable_cores
 
 
 def describe_card(_options: Namespace) -> dict[str, Any]:
-    return {"gpu": choose("gpu").reason}
+    """A fault of our own must not end the visit: the other checks are there to find it."""
+    try:
+        return {"gpu": choose("gpu").reason}
+    except BackendFault as fault:
+        return {"gpu": f"a card on which the backend's trial fails ({fault.__cause__})"}
 
 
 def write_bag(options: Namespace, index: int) -> None:
@@ -33,12 +38,17 @@ def write_bag(options: Namespace, index: int) -> None:
 
 
 def prepare_model(options: Namespace) -> None:
-    """Saving it anew spares each worker from refitting one that other libraries wrote."""
-    from uxpr_gpu.bench.inputs import small_model
-    from uxpr_gpu.model import load_model, save_model
+    """Storing it anew spares each worker from refitting one that other libraries wrote."""
+    from uxpr_gpu.diagnostics.small_model import small_model
+    from uxpr_gpu.model.file import load_model, new_model, save_model
+    from uxpr_gpu.pipeline import screen_scan
+    from uxpr_gpu.simulate import simulate_bag
 
     given, folder = options.model, options.work / "training"
-    save_model(load_model(given) if given else small_model(folder, "cpu"), options.work / "model")
+    model = load_model(given) if given else small_model(folder, "cpu")
+    parts = model.settings, model.ensemble, model.repacker, model.table, model.bags, model.held_out
+    save_model(new_model(*parts), options.work / "model")
+    screen_scan(simulate_bag(0, 0, 8).scan, model, device="cpu")  # Numba compiles now, and once.
 
 
 def _screen(options: Namespace, inputs: Any, run: str) -> list[Any]:
@@ -74,49 +84,51 @@ def time_archive(options: Namespace) -> dict[str, Any]:
     archive.mkdir()
     for number in range(options.bags):
         (archive / f"{number:05}.nii.gz").symlink_to(bags[number % len(bags)])
-    started = time.time()
-    usage = _run_for_a_while(_screen(options, archive, "run"), options.screen_s)
+    started, log = time.time(), options.work / "run/run.log"
+    usage = _run_for_a_while(_screen(options, archive, "run"), log, options.screen_s)
 
-    run = Run.open(options.work / "run")
+    run, begin = Run.open(options.work / "run"), _card_ready(log)
     errors = [o.error for o in run.outcomes.values() if o.error and PENDING not in o.error]
-    require(not errors, "\n".join(errors[:3]))
     done = sorted((o for o in run.outcomes.values() if not o.error), key=lambda o: o.stamp[1])
-    require(len(done) > 1, f"only {len(done)} bags were screened in {options.screen_s:g} s")
-    scores = defaultdict(set)
-    for outcome in done:
-        scores[(archive / outcome.scan).readlink()].add(outcome.score)
-    require(all(len(same) == 1 for same in scores.values()), "copies of one bag differ in score")
+    require(done, "\n".join(errors[:3]) or f"no bag was screened in {options.screen_s:g} s")
     with open_file(run.result(done[-1].scan)) as result:
         held = int(result.attrs["device_bytes"])
-    require(held <= MOST_DEVICE_BYTES or options.large_mm < 1, f"it holds {held / 1e9:.1f} GB")
-
-    begin, end = _first_ready(run.folder), done[-1].stamp[1] / 1e9
-    seconds = end - begin
+    seconds = done[-1].stamp[1] / 1e9 - begin
     per_hour = 3600 * len(done) / seconds
     busy = sum(o.timings_s[stage] for o in done for stage in ON_THE_CARD) / seconds
-    during = [sample[1:] for sample in usage if begin <= sample[0] <= end]
-    return {
-        "summary": f"{per_hour:,.0f} bags an hour; the card was busy for {busy:.0%} of the time",
+    during = [sample[1:] for sample in usage if begin <= sample[0] <= begin + seconds]
+    computing = float(np.mean([share for share, _ in during])) if during else None
+    summary = f"{per_hour:,.0f} bags an hour; a bag had the card for {busy:.0%} of the time"
+    figures = {
+        "summary": summary + (f", and kernels ran for {computing:.0%}" if during else ""),
         "bags": len(done),
         "cores": usable_cores(),
         "bags_per_hour": per_hour,
         "start_s": begin - started,
         "busy_share": busy,
-        "driver_utilisation": np.mean([share for share, _ in during]) if during else None,
+        "driver_utilisation": computing,
         "device_bytes": held,
         "driver_memory_bytes": max((size for _, size in during), default=None),
         "stages": {name: spread([o.timings_s[name] for o in done]) for name in done[0].timings_s},
     }
+    scores = {((archive / outcome.scan).readlink(), outcome.score) for outcome in done}
+    require(not errors, "\n".join(errors[:3]), figures)
+    require(len(scores) == len(dict(scores)), "copies of one bag differ in score", figures)
+    fits = held <= MOST_DEVICE_BYTES or options.large_mm < 1
+    require(fits, f"it holds {held / 1e9:.1f} GB on the card", figures)
+    return figures
 
 
-def _first_ready(folder: Path) -> float:
-    """When the first worker had started, by the run's log."""
-    lines = (folder / "run.log").read_text().splitlines()
-    ready = next(line for line in lines if " is ready: " in line)
-    return datetime.fromisoformat(ready[:23]).timestamp()
+def _card_ready(log: Path) -> float:
+    """When the card's worker had started, by the run's log; or infinity."""
+    lines = log.read_text().splitlines() if log.exists() else []
+    ready = [line for line in lines if " is ready: " in line and not line.endswith(": CPU.")]
+    return datetime.fromisoformat(ready[0][:23]).timestamp() if ready else math.inf
 
 
-def _run_for_a_while(arguments: list[Any], seconds: float) -> list[tuple[float, float, int]]:
+def _run_for_a_while(
+    arguments: list[Any], log: Path, seconds: float
+) -> list[tuple[float, float, int]]:
     """Return samples of the time, and of the card's utilisation and memory by its driver."""
     query = [
         "nvidia-smi",
@@ -124,9 +136,9 @@ def _run_for_a_while(arguments: list[Any], seconds: float) -> list[tuple[float, 
         "--format=csv,noheader,nounits",
     ]
     query.append("--query-gpu=utilization.gpu,memory.used")
-    usage, end = [], time.monotonic() + seconds
+    usage = []
     with subprocess.Popen([sys.executable, *map(str, arguments)]) as process:
-        while process.poll() is None and time.monotonic() < end:
+        while process.poll() is None and time.time() < _card_ready(log) + seconds:
             with suppress(OSError, ValueError):  # There is no nvidia-smi, or it says "N/A".
                 percent, mib = subprocess.run(query, capture_output=True).stdout.split(b",")
                 usage.append((time.time(), int(percent) / 100, int(mib) * 2**20))

@@ -32,8 +32,8 @@ def requirements() -> list[str]:
 
 def make_pack(folder: Path, python: str, model: Path | None, work: Path) -> int:
     """Return its size in bytes. Nothing is left in `folder` unless all of it is."""
-    from uxpr_gpu.bench.inputs import small_model
-    from uxpr_gpu.model import load_model, save_model
+    from uxpr_gpu.diagnostics.small_model import small_model
+    from uxpr_gpu.model.file import load_model, save_model
 
     if folder.exists() and any(folder.iterdir()):
         raise SetupError(f"{folder}: it is not empty. Name a new folder for the pack.")

@@ -1,4 +1,4 @@
-"""Keep what is costly to work out, under a digest of all that it was made from."""
+"""Keep what is costly to work out, under a digest of all that it was made from and with."""
 
 import hashlib
 from collections.abc import Callable
@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from uxpr_gpu import __version__
-from uxpr_gpu.files import writing
+from uxpr_gpu.model.pickles import library_versions
+from uxpr_gpu.system.files import code_digest, writing
 
 
 def key_of(*parts: object) -> str:
-    digest = hashlib.sha256(__version__.encode())
+    digest = hashlib.sha256(f"{code_digest()} {library_versions()}".encode())
     for part in parts:
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else ascii(part).encode())
     return digest.hexdigest()[:32]
 
 
-def remembered(path: Path, make: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+def cached(path: Path, make: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     if not path.exists():
         arrays = make()
         with writing(path) as aside, aside.open("wb") as file:

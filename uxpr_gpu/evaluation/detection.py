@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
-from scipy.optimize import linear_sum_assignment
 
-from uxpr_gpu.boxes import LEAST_OVERLAP, overlap
-from uxpr_gpu.repack import Device
+from uxpr_gpu.geometry.boxes import iou, match
+from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.training.metrics import auroc
 
 _RESAMPLES = 2000
 
 
-class Verdict(NamedTuple):
+class BagScore(NamedTuple):
     """How one bag went. Where only a yes or no is known of it, the last three are None."""
 
     scan: str
@@ -36,47 +34,40 @@ class Estimate(NamedTuple):
     high: float
 
 
-def match(true_boxes: np.ndarray, reported: Sequence[Device]) -> NDArray[np.bool_]:
-    """Which true devices are found, when as many as can be are paired with one report each."""
-    overlaps = overlap(true_boxes, np.array([d.box_voxels for d in reported]).reshape(-1, 2, 3))
-    good = overlaps >= LEAST_OVERLAP
-    true, found = linear_sum_assignment(good * (1 + overlaps / (1 + good.size)), maximize=True)
-    return np.isin(np.arange(len(true_boxes)), true[good[true, found]])
-
-
-def judge(
+def score_bag(
     scan: str,
     classes: Sequence[str],
     boxes: np.ndarray,
     reported: Sequence[Device],
     score: float,
     sought: frozenset[str] = frozenset(),
-) -> Verdict:
+) -> BagScore:
     """With `sought`, devices of other classes count neither as found nor as false."""
-    found = match(boxes, reported)
+    reported_boxes = np.array([device.box_voxels for device in reported]).reshape(-1, 2, 3)
+    found = np.isin(np.arange(len(boxes)), match(iou(reported_boxes, boxes))[1])
     counted = [i for i, name in enumerate(classes) if name in sought or not sought]
     missed = tuple(classes[i] for i in counted if not found[i])
     false = len(reported) - int(found.sum())
-    return Verdict(
+    return BagScore(
         scan, bool(classes), score, false + len(counted) - len(missed), len(counted), missed, false
     )
 
 
-def summarise(verdicts: Sequence[Verdict]) -> dict[str, Estimate]:
-    electrical = np.array([verdict.electrical for verdict in verdicts])
-    reported = np.array([verdict.reported for verdict in verdicts])
-    each, measures = np.ones(len(verdicts), int), {}
-    if verdicts[0].devices is not None:
-        devices = np.array([verdict.devices for verdict in verdicts])
-        missed = np.array([len(verdict.missed or ()) for verdict in verdicts])
-        false = np.array([verdict.false_detections for verdict in verdicts])
+def summarise(bag_scores: Sequence[BagScore]) -> dict[str, Estimate]:
+    electrical = np.array([bag_score.electrical for bag_score in bag_scores])
+    reported = np.array([bag_score.reported for bag_score in bag_scores])
+    each, measures = np.ones(len(bag_scores), int), {}
+    if bag_scores[0].devices is not None:
+        devices = np.array([bag_score.devices for bag_score in bag_scores])
+        missed = np.array([len(bag_score.missed or ()) for bag_score in bag_scores])
+        false = np.array([bag_score.false_detections for bag_score in bag_scores])
         measures["devices_found"] = _rate(devices - missed, devices)
         measures["false_per_bag"] = _rate(false, each, share=False)
         measures["count_exact"] = _rate(reported == devices, each)
     measures["bag_sensitivity"] = _rate(electrical & (reported > 0), electrical)
     measures["bag_specificity"] = _rate(~electrical & (reported == 0), ~electrical)
-    score = np.array([verdict.score for verdict in verdicts])
-    resampled = [auroc(electrical[bags], score[bags]) for bags in _resamples(len(verdicts))]
+    score = np.array([bag_score.score for bag_score in bag_scores])
+    resampled = [auroc(electrical[bags], score[bags]) for bags in _resamples(len(bag_scores))]
     measures["bag_auroc"] = Estimate(auroc(electrical, score), *_middle(np.array(resampled)))
     return measures
 

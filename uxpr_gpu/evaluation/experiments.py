@@ -8,20 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from uxpr_gpu.backends.choose import Device, choose, make_backend
-from uxpr_gpu.classifiers.members import QUICK
-from uxpr_gpu.classifiers.vote import VOTE, member_names, with_gate
 from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.evaluation.collection import Collection
-from uxpr_gpu.evaluation.detection import Verdict, judge
-from uxpr_gpu.evaluation.ready import ready_splits
-from uxpr_gpu.evaluation.sheet import Sheet
-from uxpr_gpu.evaluation.splits import Design, Split
-from uxpr_gpu.evaluation.trials import Trial, run_trials
-from uxpr_gpu.files import printable
-from uxpr_gpu.model import describe_bags, load_model
-from uxpr_gpu.objects import shared_source
-from uxpr_gpu.repack import repack
+from uxpr_gpu.evaluation.dataset import Dataset
+from uxpr_gpu.evaluation.detection import BagScore, score_bag
+from uxpr_gpu.evaluation.folds import FoldResult, run_folds
+from uxpr_gpu.evaluation.report import EvaluationReport
+from uxpr_gpu.evaluation.splits import Split, SplitDesign
+from uxpr_gpu.evaluation.ts_dataset import ts_splits
+from uxpr_gpu.labels.objects import shared_source
+from uxpr_gpu.model.file import load_model
+from uxpr_gpu.model.model import describe_bags
+from uxpr_gpu.predict.members import QUICK
+from uxpr_gpu.predict.vote import VOTE, fill_gated, member_names
+from uxpr_gpu.repack.methods import method_of
+from uxpr_gpu.system.files import printable
 
 _FOLDS = 5
 
@@ -38,34 +39,38 @@ def evaluate(
     folds: int | None = None,
     packed_bags: int = 100,
     device: Device = "auto",
-) -> Sheet:
+) -> EvaluationReport:
     """`folds` of 0 leaves one bag out. None does so only if every classifier is quick to fit."""
     choice = choose(device)
     log.info(choice)
     if table.suffix.lower() == ".ts":
-        splits = ready_splits(table, test, _FOLDS if folds is None else folds, config.settings)
-        sheet = Sheet(printable(" and ".join(path.name for path in (table, test) if path)))
+        splits = ts_splits(table, test, _FOLDS if folds is None else folds, config.settings)
+        report = EvaluationReport(
+            printable(" and ".join(path.name for path in (table, test) if path))
+        )
     else:
-        bags = Collection(table, config, choice.name, cache)
-        held_out = Collection(test, config, choice.name, cache) if test else None
-        for collection in filter(None, (bags, held_out)):
-            if not any(bag.devices for bag in collection.bags):
-                raise SetupError(f"{collection.path}: no object is electrical. Label some devices.")
+        bags = Dataset(table, config, choice.name, cache)
+        held_out = Dataset(test, config, choice.name, cache) if test else None
+        for dataset in filter(None, (bags, held_out)):
+            if not any(bag.devices for bag in dataset.bags):
+                raise SetupError(f"{dataset.path}: no object is electrical. Label some devices.")
         _refuse_copies(bags, held_out)
         if folds is None and not set(member_names(config.predict)) <= set(QUICK):
             folds = _FOLDS
-        design = Design(bags, held_out, folds or None, packed_bags)
+        design = SplitDesign(bags, held_out, folds or None, packed_bags)
         splits = [split for name in experiments for split in design.splits(name)]
         kinds = [describe_bags([bag.simulated for bag in c.bags]) for c in (bags, held_out) if c]
-        sheet = Sheet("trained on {}, tested on {}".format(*kinds) if held_out else kinds[0])
+        report = EvaluationReport(
+            "trained on {}, tested on {}".format(*kinds) if held_out else kinds[0]
+        )
 
-    trials = run_trials(_possible(table, splits), bool(choice.cards), cache)
-    for experiment, its_trials in groupby(trials, lambda trial: trial.split.experiment):
-        _gather(sheet, experiment, list(its_trials))
-    return sheet
+    results = run_folds(_possible(table, splits), bool(choice.cards), cache)
+    for experiment, its_results in groupby(results, lambda result: result.split.experiment):
+        _gather(report, experiment, list(its_results))
+    return report
 
 
-def _refuse_copies(bags: Collection, held_out: Collection | None) -> None:
+def _refuse_copies(bags: Dataset, held_out: Dataset | None) -> None:
     """Bags from `uxpr simulate --from` share objects with each other and with their sources."""
     if held_out:
         ours, theirs = ({s for bag in c.bags for s in bag.packed_from} for c in (bags, held_out))
@@ -93,33 +98,32 @@ def _possible(table: Path, splits: list[Split]) -> list[Split]:
     return possible
 
 
-def _gather(sheet: Sheet, experiment: str, trials: list[Trial]) -> None:
-    pooled = {n: np.concatenate([t.opinions[n] for t in trials]) for n in trials[0].opinions}
-    sheet.add_cases(
-        experiment, np.concatenate([trial.target for trial in trials]), with_gate(pooled)
+def _gather(report: EvaluationReport, experiment: str, results: list[FoldResult]) -> None:
+    pooled = {n: np.concatenate([t.opinions[n] for t in results]) for n in results[0].opinions}
+    report.add_cases(
+        experiment, np.concatenate([result.target for result in results]), fill_gated(pooled)
     )
-    for fold, trial in enumerate(trials, 1):
-        for side, lessons in (("train", trial.split.train), ("test", trial.split.test)):
+    for fold, result in enumerate(results, 1):
+        for side, samples in (("train", result.split.train), ("test", result.split.test)):
             about = {"experiment": experiment, "fold": fold, "side": side}
-            sheet.tables["splits"] += [about | {"scan": bag.name} for bag, *_ in lessons]
-    if trials[0].split.examples:
-        settings = trials[0].split.settings
+            report.tables["splits"] += [about | {"scan": bag.name} for bag, *_ in samples]
+    if results[0].split.examples:
+        settings = results[0].split.settings
         # A learned repack is fitted to the vote. The paper's can count any classifier's answers.
-        apart = settings.repack.method == "votes" and len(settings.predict.classifiers) > 1
+        apart = not method_of(settings).is_fitted and len(settings.predict.classifiers) > 1
         for name in (*settings.predict.classifiers * apart, VOTE):
-            sheet.add_bags(experiment, name, [v for t in trials for v in _verdicts(t, name)])
+            report.add_bags(experiment, name, [v for t in results for v in _bag_scores(t, name)])
 
 
-def _verdicts(trial: Trial, classifier: str) -> list[Verdict]:
-    split, backend = trial.split, make_backend("cpu")
+def _bag_scores(result: FoldResult, classifier: str) -> list[BagScore]:
+    split, backend = result.split, make_backend("cpu")
     ends = np.cumsum([len(rows) for _, rows, _ in split.test])[:-1]
-    opinions, verdicts = with_gate(trial.opinions)[classifier], []
-    learned = split.settings.repack.method != "votes"
-    assembler = load_model(trial.model).assembler if learned else None
+    opinions, bag_scores = fill_gated(result.opinions)[classifier], []
+    repacker = load_model(result.model).repacker
     for (bag, *_), example, opinion in zip(
         split.test, split.examples, np.split(opinions, ends), strict=True
     ):
-        found = repack(backend, example.segments, opinion, split.settings, assembler)
+        found = repacker.repack(backend, example.segments, opinion, split.settings)
         truth = [device.name for device in example.devices], example.boxes
-        verdicts.append(judge(bag.name, *truth, found.devices, found.score, split.classes))
-    return verdicts
+        bag_scores.append(score_bag(bag.name, *truth, found.devices, found.score, split.classes))
+    return bag_scores

@@ -7,21 +7,21 @@ from typing import Literal
 
 import numpy as np
 
-from uxpr_gpu.classifiers.table import deal
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.evaluation.collection import Collection
-from uxpr_gpu.objects import Labelled
+from uxpr_gpu.evaluation.dataset import Dataset
+from uxpr_gpu.labels.objects import Labelled
+from uxpr_gpu.predict.table import stratified_folds
 from uxpr_gpu.settings import Labelling, Repacking, Settings
 from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.labels import Lesson
+from uxpr_gpu.training.samples import TrainingSample
 
 
 @dataclass(frozen=True)
 class Split:
     experiment: str
     settings: Settings
-    train: list[Lesson]
-    test: list[Lesson]
+    train: list[TrainingSample]
+    test: list[TrainingSample]
     examples: list[Example] = field(default_factory=list)  # of the test bags, to be repacked
     classes: frozenset[str] = frozenset()  # left out of training; only these are sought
 
@@ -37,9 +37,9 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Design:
-    bags: Collection
-    held_out: Collection | None  # test bags. Without them, `bags` take turns.
+class SplitDesign:
+    bags: Dataset
+    held_out: Dataset | None  # test bags. Without them, `bags` take turns.
     folds: int | None  # None leaves out one bag, or one class, at a time
     packed_bags: int = 100
 
@@ -60,14 +60,14 @@ class Design:
 
         splits = []
         for train, test, classes in sides:
-            lessons = [theirs[i] for i in test]
+            samples = [theirs[i] for i in test]
             if experiment == "unseen-objects":
                 n_bags = ceil(self.packed_bags / len(sides))
                 pool = _pool_with_usual_share(tested, test, classes)
-                lessons = list(tested.packed(pool, n_bags, settings.labels).values())
+                samples = list(tested.packed(pool, n_bags, settings.labels).values())
             examples = [tested.examples[i] for i in test] if sieved else []
             learnt = [ours[i] for i in train]
-            splits.append(Split(experiment, settings, learnt, lessons, examples, classes))
+            splits.append(Split(experiment, settings, learnt, samples, examples, classes))
         return splits
 
     def _by_bag(self) -> Iterator[tuple[list[int], list[int], frozenset[str]]]:
@@ -76,15 +76,17 @@ class Design:
             yield every.tolist(), list(range(len(self.held_out.bags))), frozenset()
             return
         has_device = np.array([bool(bag.devices) for bag in self.bags.bags])
-        folds = deal(has_device, self.folds or len(every), self.bags.config.predict.seed)
+        folds = stratified_folds(
+            has_device, self.folds or len(every), self.bags.config.predict.seed
+        )
         for fold in np.unique(folds):
             yield every[folds != fold].tolist(), every[folds == fold].tolist(), frozenset()
 
     def _by_class(self) -> Iterator[tuple[list[int], list[int], frozenset[str]]]:
         """Bags that hold a class are tested on it, and not trained on."""
         ours, theirs = (
-            [{device.name for device in bag.devices} for bag in collection.bags]
-            for collection in (self.bags, self.held_out or self.bags)
+            [{device.name for device in bag.devices} for bag in dataset.bags]
+            for dataset in (self.bags, self.held_out or self.bags)
         )
         # The commonest go to different folds, so that every fold has bags left to train on.
         names = sorted(set().union(*theirs), key=lambda n: (sum(n in held for held in ours), n))
@@ -97,23 +99,23 @@ class Design:
     def _packed(self, folds: list[list[int]], labels: Labelling) -> tuple[list, list]:
         """Split first, then pack within each part."""
 
-        def pack(bags: Collection, parts: list[list[int]]) -> list[Lesson]:
-            lessons = bags.objects(labels)  # A bag with no objects keeps its empty table.
+        def pack(bags: Dataset, parts: list[list[int]]) -> list[TrainingSample]:
+            samples = bags.objects(labels)  # A bag with no objects keeps its empty table.
             for part in parts:
                 pool = [(i, thing) for i in part for thing in bags.bags[i].objects]
                 n_bags = ceil(self.packed_bags / len(parts))
                 for i, copies in bags.packed(pool, n_bags, labels).items():
-                    lessons[i] = copies
-            return lessons
+                    samples[i] = copies
+            return samples
 
         theirs = pack(self.held_out or self.bags, folds)
         every = list(range(len(self.bags.bags)))
         return pack(self.bags, [every]) if self.held_out else theirs, theirs
 
     @staticmethod
-    def _refuse_twins(lessons: list[Lesson]) -> None:
+    def _refuse_twins(samples: list[TrainingSample]) -> None:
         seen: dict[str, str] = {}
-        for bag, rows, _ in lessons:
+        for bag, rows, _ in samples:
             name = f"{bag.name} of {bag.table}"
             if len(rows) and bag.digest in seen:
                 raise SetupError(
@@ -130,7 +132,7 @@ def for_histograms(settings: Settings, classes: Literal["two", "five"]) -> Setti
 
 
 def _pool_with_usual_share(
-    bags: Collection, tested: list[int], classes: frozenset[str]
+    bags: Dataset, tested: list[int], classes: frozenset[str]
 ) -> list[tuple[int, Labelled]]:
     """The devices of `classes` and the other objects of their bags, mixed as in all the bags."""
     things = [(i, thing) for i in tested for thing in bags.bags[i].objects]

@@ -10,11 +10,11 @@ import numpy as np
 from pydicom import DataElement, Dataset, FileMetaDataset, config, uid
 from pydicom.datadict import dictionary_VR, tag_for_keyword
 
-from uxpr_gpu.boxes import overlap
-from uxpr_gpu.files import writing
-from uxpr_gpu.repack import Device
+from uxpr_gpu.geometry.boxes import iou
+from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.hdf5 import read_devices
 from uxpr_gpu.results.masks import plain
+from uxpr_gpu.system.files import writing
 
 _UNKNOWN = (
     *("Manufacturer", "InstitutionName", "InstitutionAddress", "StationName"),
@@ -122,9 +122,7 @@ def _threat(result: h5py.File, device: Device, scan: Dataset, moment: str) -> Da
 
 def _density(result: h5py.File, voxels: np.ndarray) -> float:
     """Grams a millilitre, from the mean CT number of the segment that fits a mask best."""
-    fits = overlap(
-        np.array([[voxels.min(axis=0), voxels.max(axis=0) + 1]]), result["segments/box"][()]
-    )
+    fits = iou(np.array([[voxels.min(axis=0), voxels.max(axis=0) + 1]]), result["segments/box"][()])
     level = np.average(np.arange(256) + 0.5, weights=result["segments/histogram"][fits.argmax()])
     unpack = json.loads(result.attrs["config"])["unpack"]
     return max(0.0, 1 + float(level * unpack["level_hu"] - unpack["offset_hu"]) / 1000)

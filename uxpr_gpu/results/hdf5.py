@@ -13,17 +13,17 @@ import numpy as np
 
 from uxpr_gpu import __version__
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.extract import TABLES, Segments
-from uxpr_gpu.files import printable, writing
-from uxpr_gpu.miniature import Miniature
-from uxpr_gpu.regions import Regions
-from uxpr_gpu.repack import Device
+from uxpr_gpu.extract.miniature import Miniature
+from uxpr_gpu.extract.segments import TABLES, Segments
+from uxpr_gpu.geometry.regions import Regions
+from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.scans.geometry import spacing_of
+from uxpr_gpu.system.files import printable, writing
 
 if TYPE_CHECKING:
     from uxpr_gpu.pipeline import Result
 
-FORMAT = 2
+FORMAT = 3
 
 _GZIP = {"compression": "gzip", "compression_opts": 1}
 _DEVICE = np.dtype(

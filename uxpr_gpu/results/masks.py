@@ -7,9 +7,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from uxpr_gpu.files import writing
 from uxpr_gpu.results.hdf5 import read_devices
 from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.system.files import writing
 
 
 def export_nifti(result: h5py.File, path: Path, volume: str = "device_labels") -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal, Self
 
-from uxpr_gpu.repack import Device
+from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.hdf5 import open_file, read_devices
 
 Status = Literal["flagged", "not_flagged", "failed"]

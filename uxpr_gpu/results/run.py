@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.files import PARTIAL_FILES, writing
 from uxpr_gpu.results.hdf5 import FORMAT
 from uxpr_gpu.results.outcome import Outcome, result_path, stamp
 from uxpr_gpu.results.summary import write_summaries
 from uxpr_gpu.scans import Reading
-from uxpr_gpu.tables import as_written
+from uxpr_gpu.system.files import PARTIAL_FILES, writing
+from uxpr_gpu.system.tables import as_written
 
 MANIFEST = "uxpr-run.json"
 MODEL = "model.uxpr"

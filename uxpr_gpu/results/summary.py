@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
-from uxpr_gpu.repack import Device
+from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.outcome import Outcome, result_path
-from uxpr_gpu.tables import write_table
+from uxpr_gpu.system.tables import write_table
 
 _SCAN_COLUMNS = ("scan", "status", "devices", "score", "result", "error", "trained_on")
 _BOX_COLUMNS = (

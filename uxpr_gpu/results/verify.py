@@ -1,6 +1,5 @@
 """Screen a run's scans again on the CPU, and say where the stored results differ."""
 
-import hashlib
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,13 +8,14 @@ import h5py
 import numpy as np
 
 from uxpr_gpu.errors import ScanError, SetupError
-from uxpr_gpu.extract import TABLES, Segments
-from uxpr_gpu.model import Model, load_model
+from uxpr_gpu.extract.segments import TABLES, Segments
+from uxpr_gpu.model.file import load_model
+from uxpr_gpu.model.model import Model
 from uxpr_gpu.pipeline import Result, screen_scan
-from uxpr_gpu.progress import tracked
 from uxpr_gpu.results.hdf5 import open_file, read_devices, read_probabilities, read_segments
 from uxpr_gpu.results.run import MODEL, Run
 from uxpr_gpu.scans import Reading, Source, find_scans, read_source
+from uxpr_gpu.system.progress import tracked
 
 #: Of a probability. XGBoost adds in single precision, and in another order on a GPU.
 TOLERANCE = 1e-4
@@ -26,7 +26,7 @@ def verify_run(
 ) -> Iterator[tuple[str, list[str]]]:
     """Yield each scan's name and differences. `inputs` says where the scans are, if they moved."""
     model = load_model(run.folder / MODEL)
-    if hashlib.sha256((run.folder / MODEL).read_bytes()).hexdigest() != run.manifest.model:
+    if model.digest != run.manifest.model:
         raise SetupError(f"{run.folder / MODEL}: not the model that made this run. Restore it.")
     names = [name for name, outcome in run.outcomes.items() if not outcome.error]
     if not names:

@@ -7,7 +7,6 @@ from uxpr_gpu.scans.reading import Reading
 
 if TYPE_CHECKING:
     from uxpr_gpu.scans.find import find_scans
-    from uxpr_gpu.scans.labels import read_labels
     from uxpr_gpu.scans.read import peek_source, read_scan, read_source
     from uxpr_gpu.scans.scan import Archive, Header, Ignored, Scan, Source
 
@@ -20,14 +19,12 @@ __all__ = [
     "Source",
     "find_scans",
     "peek_source",
-    "read_labels",
     "read_scan",
     "read_source",
 ]
 
 _HOMES = {
     "find_scans": "find",
-    "read_labels": "labels",
     **dict.fromkeys(("peek_source", "read_scan", "read_source"), "read"),
     **dict.fromkeys(("Archive", "Header", "Ignored", "Scan", "Source"), "scan"),
 }

@@ -8,7 +8,6 @@ from itertools import pairwise
 from pathlib import Path
 
 from uxpr_gpu.errors import ScanError, SetupError
-from uxpr_gpu.files import printable
 from uxpr_gpu.scans.lists import is_list, read_list
 from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.reading import Reading
@@ -16,6 +15,7 @@ from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, recognise
 from uxpr_gpu.scans.scan import Archive, Ignored, Source
 from uxpr_gpu.scans.series import group
 from uxpr_gpu.scans.stored import LABELS
+from uxpr_gpu.system.files import printable
 
 RUN_MARKER = "uxpr-run.json"
 _LITTER_FOLDERS = {

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.files import read_text
+from uxpr_gpu.system.files import read_text
 
 _EXTENSIONS = (".txt", ".lst", ".list", ".csv", ".tsv")
 _HEADINGS = ("scan", "scans", "path", "paths", "file", "files", "filename")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.files import printable
+from uxpr_gpu.system.files import printable
 
 COPY_AGAIN = "Copy it again and rerun."
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.files import writing
 from uxpr_gpu.scans.formats.nifti import swap_convention
 from uxpr_gpu.scans.geometry import Affine
+from uxpr_gpu.system.files import writing
 
 
 def write_nifti(

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.files import PARTIAL
 from uxpr_gpu.scans.formats import dicom, hdf5, nifti, raw, tiff
 from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.streams import open_stream
+from uxpr_gpu.system.files import PARTIAL
 
 UNKNOWN = "unknown"  # the format of a scan that is too broken to tell
 NOT_A_SCAN = "not a scan"

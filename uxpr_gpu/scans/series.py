@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from uxpr_gpu.files import printable
 from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, Kind
 from uxpr_gpu.scans.scan import Ignored, Source
+from uxpr_gpu.system.files import printable
 
 _NUMBER = re.compile(r"(\d+)")
 _PICTURES = (".png", ".bmp", ".pgm", ".jp2")

@@ -7,11 +7,11 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.files import printable
 from uxpr_gpu.scans.read import UNKNOWN_SPACING, peek_source, read_source
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.scan import Header, Source
 from uxpr_gpu.scans.units import BLANK
+from uxpr_gpu.system.files import printable
 
 
 @dataclass(frozen=True)

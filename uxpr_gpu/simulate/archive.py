@@ -14,13 +14,13 @@ import numpy as np
 import psutil
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.files import writing
-from uxpr_gpu.machine import usable_cores
-from uxpr_gpu.objects import COLUMNS
+from uxpr_gpu.labels.objects import COLUMNS
 from uxpr_gpu.scans.nifti import write_nifti
 from uxpr_gpu.simulate.bag import Bag, simulate_bag
 from uxpr_gpu.simulate.pool import Copy, Cutout, pack_pool, require_objects
 from uxpr_gpu.simulate.settings import Grid, Scanner
+from uxpr_gpu.system.files import writing
+from uxpr_gpu.system.machine import usable_cores
 
 _TABLE = "objects.csv"
 _RECORD = "simulation.json"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.objects import Labelled
+from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.simulate.canvas import Canvas
 from uxpr_gpu.simulate.packing import Placed, pack_bag

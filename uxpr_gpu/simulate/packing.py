@@ -31,7 +31,7 @@ class Placed(NamedTuple):
     solids: Solids
 
 
-class Scene(NamedTuple):
+class NetworkInputs(NamedTuple):
     """A packed bag on its table, about the centre of the scanner's field."""
 
     things: list[Placed]
@@ -46,7 +46,7 @@ class _Relief(NamedTuple):
     bottom: Matrix
 
 
-def pack_bag(rng: np.random.Generator) -> Scene:
+def pack_bag(rng: np.random.Generator) -> NetworkInputs:
     """Choose a bag and its contents, and pack it. Things that find no room stay at home."""
     r, field = Dice(rng), random_field(rng)
     luggage = draw_luggage(r)
@@ -66,7 +66,7 @@ def pack_bag(rng: np.random.Generator) -> Scene:
                 break
     turn, shift = _place_on_table(r, luggage.size)
     table = to_solids(draw_table(r), rng)
-    return Scene(
+    return NetworkInputs(
         [thing._replace(solids=posed(thing.solids, turn, shift)) for thing in placed],
         [
             posed(to_solids(luggage.shell, rng), turn, shift),

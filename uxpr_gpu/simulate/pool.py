@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.objects import Labelled
+from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.simulate.bag import Bag
 from uxpr_gpu.simulate.settings import AIR_HU, Grid, require

@@ -13,19 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from uxpr_gpu import __version__
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.extract import Segments
-from uxpr_gpu.machine import usable_cores
-from uxpr_gpu.objects import Labelled, LabelledBag
+from uxpr_gpu.extract.segments import Segments
+from uxpr_gpu.labels.objects import Labelled, LabelledBag
 from uxpr_gpu.pipeline import Timings, find_segments
-from uxpr_gpu.progress import tracked
+from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.results.hdf5 import new_file, open_file, read_segments, write_segments
 from uxpr_gpu.scans import Reading, Scan, Source
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.unpack import scan_levels
+from uxpr_gpu.system.files import code_digest
+from uxpr_gpu.system.machine import usable_cores
+from uxpr_gpu.system.progress import tracked
+from uxpr_gpu.unpack.levels import scan_levels
 
 MAX_DEVICES = 255  # in one bag
 _DIRECTIONS = np.array([d for d in product(range(-2, 3), repeat=3) if gcd(*d) == 1], float)
@@ -41,6 +42,11 @@ class Example:
     @property
     def devices(self) -> list[Labelled]:
         return [thing for thing in self.things if thing.electrical]
+
+    @property
+    def device_shares(self) -> NDArray[np.float64]:
+        """[segment, device]: the share of the segment's voxels that lie in the device."""
+        return self.shared[:, : len(self.devices)] / self.segments.voxels[:, None]
 
     @property
     def boxes(self) -> NDArray[np.int64]:
@@ -100,7 +106,7 @@ def load_examples(
 ) -> Iterator[Example]:
     """Yield each bag's example. A few are made at once, so that reading is not waited for."""
     at_once = min(usable_cores(), 4) if backend == "cpu" else 2
-    made_with = settings.unpack, settings.extract, settings.repack.method == "linked"
+    made_with = settings.unpack, settings.extract, method_of(settings).needs_miniature
 
     def load(bag: LabelledBag) -> Example:
         path = cache / f"{bag_key(bag, reading, made_with)}.h5"
@@ -131,7 +137,7 @@ def bag_key(bag: LabelledBag, reading: Reading, settings: object) -> str:
         files = sorted(bag.labels.rglob("*")) or sorted(_with_companions(bag.labels))
         labels = Source("", bag.labels, "", tuple(files)).fingerprint()
     scan = bag.source(reading)
-    made_from = __version__, scan.path, scan.fingerprint(), labels, bag.objects, reading, settings
+    made_from = code_digest(), scan.path, scan.fingerprint(), labels, bag.objects, reading, settings
     return hashlib.sha256(ascii(made_from).encode()).hexdigest()[:32]
 
 

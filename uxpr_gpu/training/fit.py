@@ -2,30 +2,40 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from uxpr_gpu.assembly.assembler import Assembler
-from uxpr_gpu.assembly.linked import Linked
 from uxpr_gpu.backends.choose import Device, choose
-from uxpr_gpu.classifiers.committee import Fitter
-from uxpr_gpu.classifiers.table import Table
-from uxpr_gpu.classifiers.vote import VOTE, with_gate
 from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.files import printable
-from uxpr_gpu.machine import usable_cores
-from uxpr_gpu.model import Model, TrainingBag, scan_digest, table_file
-from uxpr_gpu.network.network import Network
-from uxpr_gpu.objects import LabelledBag, read_objects, shared_source
+from uxpr_gpu.labels.objects import LabelledBag, read_objects, shared_source
+from uxpr_gpu.model.file import new_model
+from uxpr_gpu.model.model import Model, TrainingBag, scan_digest
+from uxpr_gpu.predict.fitting import EnsembleTrainer
+from uxpr_gpu.predict.table import Table
+from uxpr_gpu.predict.vote import VOTE, fill_gated
+from uxpr_gpu.repack.findings import Repacker
+from uxpr_gpu.repack.learned.method import Learned
+from uxpr_gpu.repack.linked.method import Linked
+from uxpr_gpu.repack.methods import method_of
+from uxpr_gpu.repack.votes import Votes
 from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
+from uxpr_gpu.system.files import printable
+from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.training.examples import Example, boxes_of, load_examples
-from uxpr_gpu.training.labels import Lesson, labelled
-from uxpr_gpu.training.learned import fit_learned
-from uxpr_gpu.training.linked import fit_linked, look_at_lessons
+from uxpr_gpu.training.learned import LearnedTrainer
+from uxpr_gpu.training.linked import LinkedTrainer
 from uxpr_gpu.training.metrics import scores
-from uxpr_gpu.training.network import Scene
-from uxpr_gpu.training.ranking import Ranking
+from uxpr_gpu.training.network import NetworkInputs
+from uxpr_gpu.training.samples import TrainingSample, label_segments
+from uxpr_gpu.training.trainer import RepackTrainer, VotesTrainer
+
+TRAINERS: dict[type[Repacker], type[RepackTrainer]] = {
+    Votes: VotesTrainer,
+    Learned: LearnedTrainer,
+    Linked: LinkedTrainer,
+}
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +47,7 @@ def train(
     device: Device = "auto",
     earlier: Model | None = None,
 ) -> Model:
-    lessons = _lessons_of(earlier, config) if earlier else []
+    samples = _samples_of(earlier, config) if earlier else []
     bags = read_objects(objects) if objects else []
     if not earlier and not any(bag.devices for bag in bags):
         raise SetupError(f"{objects}: no object is electrical. Label some devices.")
@@ -51,15 +61,20 @@ def train(
     if objects:
         examples = load_examples(bags, config, config.read, choice.name, cache)
         listed = zip(bags, examples, strict=True)
-        lessons += [lesson(*pair, printable(objects.absolute()), config) for pair in listed]
-    network = (
-        earlier.assembler.network if earlier and isinstance(earlier.assembler, Linked) else None
-    )
+        samples += [make_sample(*pair, printable(objects.absolute()), config) for pair in listed]
+    if len({each.rows.names for each in samples}) > 1:
+        raise SetupError(
+            "The model has other features than this release. Train anew from all scans."
+        )
     how = bool(choice.cards), usable_cores(), True
-    return fit_model(distinct(lessons), config.settings, *how, network)
+    return fit_model(
+        distinct(samples), config.settings, *how, earlier.repacker if earlier else None
+    )
 
 
-def lesson(bag: LabelledBag, example: Example, table: str, settings: Settings) -> Lesson:
+def make_sample(
+    bag: LabelledBag, example: Example, table: str, settings: Settings
+) -> TrainingSample:
     segments = example.segments
     for device, shared in zip(example.devices, example.shared.T, strict=False):
         if not shared.any():
@@ -69,14 +84,15 @@ def lesson(bag: LabelledBag, example: Example, table: str, settings: Settings) -
     spacing_mm, n = spacing_of(segments.affine), len(classes)
     boxes = (boxes_of(example.outlines) * spacing_mm).tolist()
     about = TrainingBag(bag.name, table, digest, bag.simulated, classes, boxes[:n], boxes[n:])
-    scene = None
+    inputs = None
     if segments.miniature:
         names = [thing.name for thing in example.things]
-        scene = Scene(segments.miniature, names, n, example.outlines * spacing_mm)
-    return Lesson(about, labelled(example, settings), scene)
+        inputs = NetworkInputs(segments.miniature, names, n, example.outlines * spacing_mm)
+    columns = TRAINERS[method_of(settings)].table_columns(example)
+    return TrainingSample(about, replace(label_segments(example, settings), **columns), inputs)
 
 
-def _lessons_of(earlier: Model, config: Config) -> list[Lesson]:
+def _samples_of(earlier: Model, config: Config) -> list[TrainingSample]:
     old = earlier.settings
     changed = old.differ(config, "unpack", "extract", "labels")
     changed += ["predict.features"] * (old.predict.features != config.predict.features)
@@ -87,43 +103,38 @@ def _lessons_of(earlier: Model, config: Config) -> list[Lesson]:
             "hand. Leave it out, or train anew from all the scans."
         )
     table = earlier.table
-    return [Lesson(bag, table[table.bag == i]) for i, bag in enumerate(earlier.bags)]
+    return [TrainingSample(bag, table[table.bag == i]) for i, bag in enumerate(earlier.bags)]
 
 
-def distinct(lessons: Iterable[Lesson]) -> list[Lesson]:
+def distinct(samples: Iterable[TrainingSample]) -> list[TrainingSample]:
     """Keep the last labels of a scan that comes twice: it would lie on both sides of a split."""
-    latest: dict[str, Lesson] = {}
-    for bag, rows, scene in lessons:
+    latest: dict[str, TrainingSample] = {}
+    for bag, rows, inputs in samples:
         key = bag.digest if len(rows) else f"{bag.table} {bag.name}"
         if key in latest:
             log.warning(f"{bag.name} is the same scan as {latest[key].bag.name}, and replaces it.")
-        latest[key] = Lesson(bag, rows, scene)
+        latest[key] = TrainingSample(bag, rows, inputs)
     return list(latest.values())
 
 
 def fit_model(
-    lessons: list[Lesson],
+    samples: list[TrainingSample],
     settings: Settings,
     gpu: bool,
     threads: int,
     show: bool = False,
-    earlier: Network | None = None,
+    earlier: Repacker | None = None,
 ) -> Model:
-    check_usable([each.rows for each in lessons])
-    method, ranking = settings.repack.method, Ranking(settings, gpu, threads, show)
-    if method == "linked":
-        network, lessons = look_at_lessons(lessons, earlier, ranking)
-    bags, table = [each.bag for each in lessons], Table.join([each.rows for each in lessons])
-    fitter = Fitter(len(settings.labels.names), settings.predict, gpu, threads, show)
-    committee, (rows, opinions) = fitter.committee(table, every_row=method != "votes")
-    measured = {name: scores(table.target[rows], p) for name, p in with_gate(opinions).items()}
-    electrical = 1 - opinions[VOTE][:, 0]
-    assembler: Assembler | None = None
-    if method == "learned":
-        assembler = fit_learned(table, bags, electrical, ranking)
-    elif method == "linked":
-        assembler = fit_linked(table, bags, electrical, network, ranking)
-    return Model(settings, committee, assembler, table_file(table), bags, measured)
+    check_usable([each.rows for each in samples])
+    method = method_of(settings)
+    trainer = TRAINERS[method](settings, gpu, threads, show)
+    samples = trainer.prepare(samples, earlier)
+    bags, table = [each.bag for each in samples], Table.join([each.rows for each in samples])
+    voters = EnsembleTrainer(len(settings.labels.names), settings.predict, gpu, threads, show)
+    ensemble, (rows, opinions) = voters.ensemble(table, every_row=method.is_fitted)
+    measured = {name: scores(table.target[rows], p) for name, p in fill_gated(opinions).items()}
+    repacker = trainer.fit(table, bags, 1 - opinions[VOTE][:, 0])
+    return new_model(settings, ensemble, repacker, table, bags, measured)
 
 
 def check_usable(bags: list[Table]) -> None:

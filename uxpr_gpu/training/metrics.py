@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.stats import rankdata
 
-from uxpr_gpu.classifiers.table import Probabilities
+from uxpr_gpu.predict.table import Probabilities
 
 #: A classifier that gives the truth no chance at all is charged as if it gave it this.
 LEAST_PROBABILITY = 1e-6

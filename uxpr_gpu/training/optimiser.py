@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uxpr_gpu.network.layers import Array, Weights
+from uxpr_gpu.repack.linked.network.layers import Array, Weights
 
 _MUON_RATE, _ADAM_RATE, _DECAY = 0.028, 0.003, 0.05
 

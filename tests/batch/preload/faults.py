@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from uxpr_gpu.batch import worker as state
+from uxpr_gpu.model.pickles import pickling_versions
+from uxpr_gpu.predict.ensemble import Ensemble
 
 
 def note(event):
@@ -47,9 +49,10 @@ def misbehave(name):
         time.sleep(1)
 
 
-def wrap(name, wrapper):
-    original = getattr(state, name)
-    setattr(state, name, lambda *arguments: wrapper(original, *arguments))
+def wrap(owner, wrapper):
+    original = getattr(owner, wrapper.__name__)
+    wrapped = wraps(original)(lambda *arguments: wrapper(original, *arguments))
+    setattr(owner, wrapper.__name__, wrapped)
 
 
 def read_source(original, source, reading):
@@ -61,9 +64,11 @@ def read_source(original, source, reading):
         note(f"done {source.name}")
 
 
-def on_the_card(original, self, threads, bag):
+def measure(original, self, threads, bag):
     if name := bag.task.about.get("scan"):
         note(f"measure {name}")
+        if "large" in name:
+            raise IndexError("planted")
         if "stuck" in name:
             time.sleep(10**5)
         if "spoil" in name:
@@ -82,11 +87,11 @@ def load_model(original, path):
     return original(path)
 
 
-def predict_rest(original, model, features, *rest):
+def predict_rest(original, ensemble, features):
     note(f"judge {len(features)}")
     if (features == 249).any():  # No toy bag has this level unless a test puts it there.
         os.kill(os.getpid(), signal.SIGKILL)
-    return original(model, features, *rest)
+    return original(ensemble, features)
 
 
 def write_result(original, path, *rest):
@@ -102,7 +107,9 @@ def write_result(original, path, *rest):
 
 
 def dask_setup(worker):
-    for wrapper in (read_source, load_model, predict_rest, write_result):
-        wrap(wrapper.__name__, wrapper)
-    measure = state.WorkerState.measure
-    state.WorkerState.measure = wraps(measure)(lambda *arguments: on_the_card(measure, *arguments))
+    for wrapper in (read_source, load_model, write_result):
+        wrap(state, wrapper)
+    wrap(state.WorkerState, measure)
+    wrap(Ensemble, predict_rest)
+    if version := os.environ.get("SCIPY_VERSION"):
+        pickling_versions()["scipy"] = version

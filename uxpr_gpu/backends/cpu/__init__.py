@@ -18,8 +18,8 @@ from uxpr_gpu.backends.cpu.label import label_mask
 from uxpr_gpu.backends.cpu.merge import find_flips
 from uxpr_gpu.backends.cpu.runs import Cut, Cutter, Rows, as_rows
 from uxpr_gpu.backends.plan import Plan, distinct_levels
-from uxpr_gpu.machine import usable_cores
-from uxpr_gpu.regions import Regions
+from uxpr_gpu.geometry.regions import Regions
+from uxpr_gpu.system.machine import usable_cores
 
 Volume = NDArray[np.uint8]
 #: Takes a level's runs, its flips, how many thresholds it stands for, and the rows to paint.

@@ -76,7 +76,10 @@ def prefix_sum_32(_typing: Any, values: Any, at: Any, carried: Any) -> Any:
 
 @intrinsic
 def add_8(_typing: Any, total: Any, values: Any, at: Any) -> Any:
-    """`total[at : at + 8] += values[at : at + 8]`, in floats. Numba leaves short loops scalar."""
+    """`total[at : at + 8] += values[at : at + 8]`, in floats. All eight must exist.
+
+    Numba leaves short loops scalar.
+    """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(context.get_value_type(total.dtype), 8).as_pointer()

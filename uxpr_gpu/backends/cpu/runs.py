@@ -238,13 +238,11 @@ def _cut_row(
         filled = end
         end += popcount(edges)
         # A few at a time, needed or not: a loop of varying length would be mispredicted.
-        while True:
+        while edges:
             for k in range(_SPARE):
                 run_x[uint64(filled + k)] = 64 * word + lowest_bit(edges)
                 edges &= edges - uint64(1)
             filled += _SPARE
-            if not edges:
-                break
     recent.edges[uint64(place), uint64(rows.nx >> 6)] |= uint64(1) << uint64(rows.nx & 63)
     return end
 

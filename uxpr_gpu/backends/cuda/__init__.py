@@ -15,7 +15,7 @@ from uxpr_gpu.backends.cuda.launcher import BLOCK, WARP, launch
 from uxpr_gpu.backends.cuda.merge import find_flips
 from uxpr_gpu.backends.cuda.runs import Survey, cut, survey
 from uxpr_gpu.backends.plan import Plan, distinct_levels
-from uxpr_gpu.regions import Regions
+from uxpr_gpu.geometry.regions import Regions
 
 #: A run takes 21 bytes before rounding. The rest is for small regions and contacts.
 _BYTES_PER_RUN = 48

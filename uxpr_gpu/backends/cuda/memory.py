@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 #: Runs are numbered in 31 bits, which only a card of over 50 GB could exceed.
 MAX_RUNS = 2**31
 
+_ALLOCATION_FAILED = 2  # cudaErrorMemoryAllocation
 _ROUND_FROM_BYTES = 2**20
 _MOST_CACHED_BYTES = 5 * 2**30  # A bag of 512 x 512 x 512 can leave 4 GB.
 
@@ -29,6 +30,7 @@ def trim_pool() -> None:
     pool = cupy.get_default_memory_pool()
     if pool.free_bytes() > _MOST_CACHED_BYTES:
         pool.free_all_blocks()
+        cupy.get_default_pinned_memory_pool().free_all_blocks()  # Large scans have filled it too.
 
 
 def free_bytes() -> int:
@@ -46,5 +48,11 @@ def check_runs(n_runs: int) -> int:
 
 def pinned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """An empty host array that the card reads and writes by itself, while the host goes on."""
-    memory = cupy.cuda.alloc_pinned_memory(max(1, math.prod(shape) * np.dtype(dtype).itemsize))
+    n_bytes = max(1, math.prod(shape) * np.dtype(dtype).itemsize)
+    try:
+        memory = cupy.cuda.alloc_pinned_memory(n_bytes)
+    except cupy.cuda.runtime.CUDARuntimeError as error:
+        if error.status == _ALLOCATION_FAILED:
+            raise MemoryError(error) from None
+        raise
     return np.ndarray(shape, dtype, memory)

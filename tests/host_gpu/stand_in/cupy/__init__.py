@@ -157,6 +157,10 @@ def get_default_memory_pool():
     return _memory.pool
 
 
+def get_default_pinned_memory_pool():
+    return SimpleNamespace(free_all_blocks=_memory.spare_pinned.clear)
+
+
 class RawKernel:
     def __init__(self, code, name, options=()):
         self._kernel = Kernel(code, name)

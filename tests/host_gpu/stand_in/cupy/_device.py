@@ -13,7 +13,7 @@ tally = Counter()
 
 
 class CUDARuntimeError(RuntimeError):
-    pass
+    status = 999
 
 
 class _Card:

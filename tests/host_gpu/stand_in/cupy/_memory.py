@@ -131,13 +131,13 @@ def account_for(owner):
     weakref.finalize(owner, lambda _: None, pointer)
 
 
-_spare_pinned = {}
+spare_pinned = {}
 
 
 def alloc_pinned_memory(size):
     """CuPy's comes from a pool too, and is neither cleared nor faulted in again."""
     rounded = 1 << (size - 1).bit_length()
-    spare = _spare_pinned.setdefault(rounded, [])
+    spare = spare_pinned.setdefault(rounded, [])
     block = spare.pop() if spare else np.zeros(rounded, np.uint8)
     memory = (ctypes.c_uint8 * rounded).from_buffer(block)
     weakref.finalize(memory, spare.append, block)

@@ -1,1 +1,0 @@
-"""The learned repacks: from judged segments to whole devices, each with a probability."""

@@ -1,1 +1,0 @@
-"""The classifiers, behind one interface, and the vote that combines them."""

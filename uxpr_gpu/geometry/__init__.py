@@ -1,0 +1,1 @@
+"""Boxes and regions of voxels, which all stages share."""

@@ -1,0 +1,1 @@
+"""What users know of their bags: tables of objects, and label volumes."""

@@ -1,0 +1,99 @@
+"""What a trained model holds."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from uxpr_gpu.extract.columns import stack
+from uxpr_gpu.extract.features import describe
+from uxpr_gpu.extract.segments import Segments
+from uxpr_gpu.model.archive import TABLE, blaming_model, load_table, model_file, unzipped
+from uxpr_gpu.model.migration import upgraded
+from uxpr_gpu.predict.ensemble import Ensemble
+from uxpr_gpu.predict.table import Features, Table
+from uxpr_gpu.repack.findings import Repacker
+from uxpr_gpu.settings import Settings
+
+
+@dataclass(frozen=True)
+class TrainingBag:
+    name: str
+    table: str  # the objects.csv that listed it
+    digest: str  # see `scan_digest`
+    simulated: bool
+    classes: list[str]  # of its devices
+    boxes: list = field(default_factory=list)  # of its devices, as in `SegmentTree`
+    other_boxes: list = field(default_factory=list)  # of its other labelled objects
+
+    @property
+    def device_boxes(self) -> np.ndarray:
+        return np.array(self.boxes).reshape(-1, 2, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    settings: Settings
+    ensemble: Ensemble
+    repacker: Repacker
+    bags: list[TrainingBag]  # numbered as in the table
+    held_out: dict[str, dict[str, float]]  # each classifier's out-of-fold scores on segments
+    file: bytes = field(repr=False)  # It holds no time or other trace of when it was fitted.
+
+    @cached_property
+    def digest(self) -> str:
+        """A model's identity is its file's, whichever libraries have opened it."""
+        return hashlib.sha256(self.file).hexdigest()
+
+    @cached_property
+    def table(self) -> Table:
+        """What it can be refitted and extended from. Screening never opens it."""
+        with blaming_model(f"The model's {TABLE}"):
+            return load_table(unzipped(self.file, only=TABLE)[TABLE], self.ensemble.names)
+
+    def features(self, segments: Segments) -> Features:
+        return stack(describe(segments, self.settings), self.ensemble.names)
+
+    @property
+    def threshold(self) -> float:
+        """The probability from which something is reported as a device."""
+        return self.repacker.threshold
+
+    def with_threshold(self, threshold: float) -> "Model":
+        """Its file differs from this one's only in the description."""
+        predict = replace(self.settings.predict, threshold=threshold)  # It checks the range.
+        settings = self.settings
+        if not self.repacker.is_fitted:
+            settings = replace(settings, predict=predict)
+        description, contents = upgraded(unzipped(self.file))
+        description["assembler"]["threshold"], description["settings"] = threshold, asdict(settings)
+        repacker = replace(self.repacker, threshold=threshold)
+        return replace(
+            self, settings=settings, repacker=repacker, file=model_file(description, contents)
+        )
+
+    @property
+    def origin(self) -> str:
+        """What it was trained on. Every output repeats this."""
+        return describe_bags([bag.simulated for bag in self.bags])
+
+    @property
+    def notice(self) -> str:
+        return notice_for(self.bags)
+
+
+def scan_digest(histograms: np.ndarray) -> str:
+    """A scan is known by its segments, under any name and in any format."""
+    return hashlib.sha256(histograms.data).hexdigest()[:32]
+
+
+def describe_bags(simulated: list[bool]) -> str:
+    counts = {"labelled": simulated.count(False), "simulated": simulated.count(True)}
+    return " and ".join(f"{count} {kind} bags" for kind, count in counts.items() if count)
+
+
+def notice_for(bags: list[TrainingBag]) -> str:
+    simulated = [bag.simulated for bag in bags]
+    caution = " Its findings on real scans have not been validated." if any(simulated) else ""
+    return f"The model was trained on {describe_bags(simulated)}.{caution}"

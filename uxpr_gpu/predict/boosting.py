@@ -1,0 +1,86 @@
+"""XGBoost, on the GPU when there is one.
+
+Any call to XGBoost may take memory on the current card, even for a booster on the CPU. So it is not
+loaded until it predicts, which the command that coordinates a run never asks of it.
+"""
+
+import json
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from uxpr_gpu.predict.table import Features, Probabilities
+from uxpr_gpu.settings import Boosting
+
+
+class Boosted:
+    def __init__(self, ubj: bytes) -> None:
+        self.ubj = ubj  # Unlike a pickled booster, this loads in any build, with or without CUDA.
+
+    @cached_property
+    def _booster(self) -> Any:
+        import xgboost
+
+        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.ubj))
+
+    @classmethod
+    def fit(
+        cls,
+        features: Features,
+        target: np.ndarray,
+        settings: Boosting,
+        seed: int,
+        gpu: bool,
+        weight: np.ndarray | None = None,
+        names: Sequence[str] = (),
+    ) -> Self:
+        """`target` holds classes, or shares from 0 to 1."""
+        import xgboost
+
+        n_classes = int(target.max()) + 1
+        objective = {"objective": "multi:softprob", "num_class": n_classes}
+        parameters = {
+            **(objective if n_classes > 2 else {"objective": "binary:logistic"}),
+            "max_depth": settings.depth,
+            "eta": settings.learning_rate,
+            "colsample_bytree": settings.column_share,
+            "subsample": settings.row_share,
+            "sampling_method": "gradient_based" if settings.row_share < 1 else "uniform",
+            "max_bin": settings.bins,
+            "seed": seed,
+            "nthread": 1,
+            "device": _device(gpu),
+        }
+        if np.ptp(target) == 0:  # XGBoost would start from infinite log odds.
+            parameters["base_score"] = 0.5
+        data = xgboost.DMatrix(
+            features, target, weight=weight, feature_names=list(names) or None, nthread=1
+        )
+        return cls(bytes(xgboost.train(parameters, data, settings.rounds).save_raw("ubj")))
+
+    def move(self, gpu: bool) -> str:
+        """Ask for a device and return the one in use. Without a usable GPU, XGBoost only warns."""
+        with warnings.catch_warnings(action="ignore"):
+            self._booster.set_param({"device": _device(gpu)})
+            self.predict_proba(np.zeros((1, self._booster.num_features())))
+        used = json.loads(self._booster.save_config())["learner"]["generic_param"]["device"]
+        return "cpu" if used == "cpu" else "gpu"
+
+    def predict_proba(self, features: Features) -> Probabilities:
+        import xgboost
+
+        data = xgboost.DMatrix(features, nthread=1)
+        found = self._booster.predict(data, validate_features=False).astype(np.float64)
+        return found if found.ndim == 2 else np.column_stack((1 - found, found))
+
+
+def _device(gpu: bool) -> str:
+    """To XGBoost, plain "cuda" is card 0, whichever card is current."""
+    if not gpu:
+        return "cpu"
+    import cupy
+
+    return f"cuda:{cupy.cuda.Device().id}"

@@ -1,0 +1,76 @@
+"""What classifiers learn from."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uxpr_gpu.extract.columns import Columns, stack
+
+Features = NDArray[np.floating]  # [segment, feature]
+Probabilities = NDArray[np.float64]  # [segment, class]; class 0 is "not electrical"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Labelled segments, a row each. Columns after `bag` are None where they are not needed."""
+
+    features: Features
+    target: NDArray[np.int64]  # the class
+    bag: NDArray[np.int64]
+    weight: Any = None
+    box_iou: Any = None  # of its box and that of a device that it is part of
+    tree: Any = None  # see `SegmentTree`
+    owner: Any = None  # the labelled object with the most of it, from 1 with devices first, or 0
+    owned: Any = None  # the share of its voxels in that object, times the share of its box
+    in_devices: Any = None  # the share of its voxels that lie in devices
+    network_output: Any = None  # out of fold: by a network that was not trained on its bag
+    names: tuple[str, ...] = ()  # of the features
+
+    @classmethod
+    def of(cls, features: Columns, target: np.ndarray, weight: Any = None) -> Self:
+        """The rows of one bag."""
+        bag = np.zeros(len(target), int)
+        return cls(stack(features), target, bag, weight, names=tuple(features))
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        return {k: v for k, v in vars(self).items() if v is not None and k != "names"}
+
+    @property
+    def object_id(self) -> NDArray[np.int64]:
+        """The object that each segment lies within, or 0."""
+        return self.owner * (self.owned > 0.5)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(self, **{name: column[rows] for name, column in self.columns.items()})
+
+    @classmethod
+    def join(cls, bags: list[Self]) -> Self:
+        """Put one bag's rows after another's, and number the bags in that order."""
+        columns = {n: np.concatenate([getattr(bag, n) for bag in bags]) for n in bags[0].columns}
+        columns["bag"] = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
+        return replace(bags[0], **columns)
+
+
+def pooled(histograms: Features, bins: int) -> Features:
+    """Add up neighbouring values, where there are more than `bins`."""
+    length = histograms.shape[1]
+    return np.add.reduceat(histograms, np.unique(np.arange(bins) * length // bins), axis=1)
+
+
+def bag_folds(table: Table, n_folds: int, seed: int) -> NDArray[np.int64]:
+    """Return each row's fold. A bag lies in one fold, and bags with devices are spread evenly."""
+    bags, of_row = np.unique(table.bag, return_inverse=True)
+    has_device = np.bincount(of_row, table.target > 0) > 0
+    return stratified_folds(has_device, n_folds, seed)[of_row] if len(bags) else of_row
+
+
+def stratified_folds(has_device: NDArray[np.bool_], n_folds: int, seed: int) -> NDArray[np.int64]:
+    """Assign bags to folds at random, spreading those with devices evenly."""
+    order = np.lexsort((np.random.default_rng(seed).random(len(has_device)), ~has_device))
+    return order.argsort() % n_folds

@@ -1,0 +1,1 @@
+"""Stage 4, repack: from segments with probabilities to devices. `methods` lists the ways."""

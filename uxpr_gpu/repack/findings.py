@@ -1,0 +1,79 @@
+"""What a bag holds, and the interface through which each repack method says so."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uxpr_gpu.backends.base import Backend
+from uxpr_gpu.extract.segments import Segments
+from uxpr_gpu.geometry.regions import Regions
+from uxpr_gpu.predict.table import Probabilities
+from uxpr_gpu.settings import Settings
+
+
+@dataclass(frozen=True)
+class Device:
+    number: int  # its value in `device_labels`; 1 is the most probable
+    kind: str  # its class
+    probability: float
+    box_voxels: list[list[int]]  # [[z, y, x] of the lowest voxel, [z, y, x] one past the highest]
+    box_mm: list[list[float]]  # [lowest [x, y, z], highest [x, y, z]] on the scanner's (LPS) axes
+    volume_mm3: float
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What a bag holds."""
+
+    devices: list[Device]
+    score: float  # ranks bags; every flagged bag scores above every other
+    voted: Regions  # rated 1 or 2
+    likely: Regions  # rated 2: the devices, or their parts
+    numbers: NDArray[np.int64]  # the device of each of `likely`
+
+    @property
+    def flagged(self) -> bool:
+        return bool(self.devices)
+
+    @cached_property
+    def rating(self) -> NDArray[np.uint8]:
+        """Per voxel: 0 very unlikely, 1 unlikely, 2 likely to be part of an electric device."""
+        return self.likely.paint(2, np.uint8, onto=self.voted.paint(1, np.uint8))
+
+    @cached_property
+    def device_labels(self) -> np.ndarray:
+        """Per voxel: the number of its device, or 0."""
+        return self.likely.paint(
+            self.numbers, np.uint16 if len(self.devices) < 2**16 else np.uint32
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Repacker(ABC):
+    """A repack method. A model's file holds its fields: members, networks and plain values."""
+
+    #: Whether it learns from labelled bags, and sets its own threshold there.
+    is_fitted: ClassVar[bool] = False
+    needs_miniature: ClassVar[bool] = False
+
+    threshold: float  # the probability from which something is reported
+
+    @abstractmethod
+    def repack(
+        self, backend: Backend, segments: Segments, vote: Probabilities, settings: Settings
+    ) -> Findings: ...
+
+
+def make_device(
+    number: int, kind: str, probability: float, box: np.ndarray, voxels: int, segments: Segments
+) -> Device:
+    affine = segments.affine
+    corners = np.array(list(product(*(box.T - 0.5)))) @ affine[:3, :3].T + affine[:3, 3]
+    box_mm = [corners.min(axis=0).tolist(), corners.max(axis=0).tolist()]
+    volume_mm3 = float(voxels * segments.voxel_mm3)
+    return Device(number, kind, float(probability), box.tolist(), box_mm, volume_mm3)

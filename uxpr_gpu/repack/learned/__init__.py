@@ -1,0 +1,1 @@
+"""`repack.method: learned`: rank single segments, and groups of them that lie close."""

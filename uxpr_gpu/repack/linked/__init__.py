@@ -1,0 +1,1 @@
+"""`repack.method: linked`: a network scores segments again, and learned links group them."""

@@ -1,0 +1,167 @@
+"""The segments that may belong to devices, and how likely each two are to be of one object."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from uxpr_gpu.extract.columns import AXES, Columns, named, prefixed, single_precision
+from uxpr_gpu.extract.tree import SegmentTree, outermost, principal_axes, subtree_totals
+from uxpr_gpu.geometry.boxes import volumes
+from uxpr_gpu.predict.members import Member
+from uxpr_gpu.repack.linked.network.network import ODDS, REACHES, SMALLEST_MM3, as_reach_mm
+
+_GROWTH = 20  # A suspect segment brings in those around it, up to so many times its volume.
+_FARTHEST_MM = 90  # Parts whose boxes lie farther apart are not of one object.
+_MOST_PARTS = 800  # A laptop has about 150.
+_AT_ONCE = 2**14  # pairs
+_SUMMARY = ("volume", "level", "filling", *(f"radius_{axis}" for axis in AXES))
+
+
+def network_rows(tree: SegmentTree, vote: np.ndarray) -> NDArray[np.bool_]:
+    """The segments that the network is asked about. The likeliest is always among them."""
+    large = tree["volume"] >= SMALLEST_MM3
+    asked = (vote > 0.02) | _grown(tree, large & (vote > 0.05))
+    asked[(vote + 2 * large).argmax()] = True
+    return large & asked
+
+
+def _grown(tree: SegmentTree, cores: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return _GROWTH * subtree_totals(tree, cores * tree["volume"], np.maximum) > tree["volume"]
+
+
+def odds_of(vote: np.ndarray) -> np.ndarray:
+    return logit(vote.clip(1e-4, 1 - 1e-4))
+
+
+def select_parts(
+    tree: SegmentTree, vote: np.ndarray, network_output: np.ndarray
+) -> NDArray[np.int64]:
+    """There is always one, so that near misses are ranked too."""
+    asked = network_rows(tree, vote)
+    p = asked * expit((odds_of(vote) + network_output[:, ODDS]) / 2)
+    rows = np.flatnonzero(asked & ((p > 0.05) | _grown(tree, p > 0.1)))
+    if not len(rows):
+        return np.array([p.argmax() if asked.any() else vote.argmax()])
+    # In a crowded bag it is small pieces inside others that go.
+    inner = ~np.isin(rows, outermost(tree, p > 0.5))
+    return np.sort(rows[np.lexsort((-(p**2 * tree["volume"])[rows], inner))[:_MOST_PARTS]])
+
+
+class Parts:
+    """Some segments of a bag. Every array has a row for each."""
+
+    def __init__(
+        self,
+        tree: SegmentTree,
+        rows: NDArray[np.int64],
+        vote: np.ndarray,
+        network_output: np.ndarray,
+    ) -> None:
+        self.rows, self.tree = rows, tree[rows]
+        self.odds = np.column_stack((odds_of(vote[rows]), network_output[rows, ODDS]))
+        self.electrical = expit(self.odds.mean(axis=1))
+        self.volume, self.boxes = self.tree["volume"], self.tree["box"]
+        self.sized = self.volume / (self.volume + 3000)  # A speck proves little.
+
+        radii, axes = principal_axes(tree["spread"])
+        summary = tree["volume"], tree["level"], tree["volume"] / radii.prod(axis=1), radii
+        self._summaries = np.pad(
+            np.column_stack(summary), ((0, 1), (0, 0))
+        )  # Row -1 is no segment.
+        self.radii, self.axes = radii[rows], axes[rows]
+        self.ancestor = _lowest_common_ancestor(tree, rows)
+        self.holds = self.ancestor == rows[:, None]  # [a, b]: b is a, or lies in it
+
+        self.reach_mm = as_reach_mm(network_output[rows, REACHES]).reshape(-1, 2, 3)
+        down, up = self.reach_mm.transpose(1, 0, 2)
+        middle = self.tree["centre"] + np.einsum("nij,nj->ni", self.axes, up - down) / 2
+        half = np.einsum("nij,nj->ni", abs(self.axes), up + down) / 2
+        self.guesses = np.stack((middle - half, middle + half), axis=1)  # at its object's box
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def near_pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The larger of each pair comes first. Each part is paired with itself too."""
+        order = np.argsort(-self.volume, kind="stable")
+        a, b = (order[side] for side in np.triu_indices(len(self)))
+        near = np.linalg.norm(self._gaps(a, b).clip(0), axis=1) < _FARTHEST_MM
+        return a[near], b[near]
+
+    def links(self, linker: Member) -> NDArray[np.float64]:
+        """[a, b]: the probability that both lie within one object. [a, a] is that a does."""
+        links, (first, second) = np.zeros((len(self), len(self))), self.near_pairs()
+        for at in range(0, len(first), _AT_ONCE):
+            a, b = first[at : at + _AT_ONCE], second[at : at + _AT_ONCE]
+            links[a, b] = links[b, a] = linker.predict(self.compare(a, b))[:, 1]
+        return links
+
+    def compare(self, a: np.ndarray, b: np.ndarray) -> Columns:
+        """What the linker sees: how two parts lie to each other, and where they merge.
+
+        How electrical they seem is left out: two devices that touch would then be taken for one.
+        """
+        turn = abs(self.axes[a].transpose(0, 2, 1) @ self.axes[b])
+        gaps, own = self._gaps(a, b), volumes(self.boxes)
+        ends = np.stack((self.boxes[a], self.boxes[b]))
+        both = (ends[:, :, 1].max(axis=0) - ends[:, :, 0].min(axis=0)).prod(axis=1)
+        one, other = self.guesses[a], self.guesses[b]
+        agreed = np.minimum(one[:, 1], other[:, 1]) - np.maximum(one[:, 0], other[:, 0])
+        agreed, guessed = agreed.clip(0).prod(axis=1), volumes(self.guesses)
+        centres = self.tree["centre"]
+        columns = {
+            **prefixed("from_larger", self._relative_to(a, b)),
+            **prefixed("from_smaller", self._relative_to(b, a)),
+            **named("cosine", AXES, turn.diagonal(0, 1, 2)),
+            "cosine_thin_to_long": turn[:, 0, 2],
+            "cosine_long_to_thin": turn[:, 2, 0],
+            "worst_alignment": turn.max(axis=2).min(axis=1),
+            "centre_distance": np.linalg.norm(centres[a] - centres[b], axis=1),
+            "widest_box_gap": gaps.max(axis=1),
+            "box_distance": np.linalg.norm(gaps.clip(0), axis=1),
+            "joint_box_over_larger": both / own[a],
+            "joint_box_over_smaller": both / own[b],
+            "joint_box_over_sum": both / (own[a] + own[b]),
+            "larger_holds_smaller": self.holds[a, b],
+            **named("common_ancestor", _SUMMARY, self._summaries[self.ancestor[a, b]]),
+            "guess_overlap_of_larger": agreed / guessed[a],
+            "guess_overlap_of_smaller": agreed / guessed[b],
+            "guess_iou": agreed / (guessed[a] + guessed[b] - agreed),
+        }
+        return single_precision(columns)
+
+    def _gaps(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        low, high = self.boxes.transpose(1, 0, 2)
+        return np.maximum(low[a] - high[b], low[b] - high[a])
+
+    def _relative_to(self, a: np.ndarray, b: np.ndarray) -> Columns:
+        """Where b lies and how wide it is, along a's axes; and whether a's object reaches it."""
+        axes, radii, centre = self.axes[a], self.radii[a], self.tree["centre"]
+        signed = np.einsum("ni,nij->nj", centre[b] - centre[a], axes)
+        offset, width = abs(signed), np.sqrt((self.tree["spread"][b] @ axes * axes).sum(axis=1))
+        reach = np.where(signed > 0, self.reach_mm[a, 1], self.reach_mm[a, 0])
+        own, ancestor = self._summaries[self.rows[a]], self._summaries[self.ancestor[a, b]]
+        return {
+            **named("offset", AXES, offset),
+            **named("other_width", AXES, width),
+            **named("gap", AXES, offset - 1.7 * (width + radii)),
+            **named("overhang", AXES, offset + 1.7 * (width - radii)),
+            "offset_in_radii": np.linalg.norm(offset / (radii + 2), axis=1),
+            **named("own", _SUMMARY, own),
+            "own_level_deviation": self.tree["deviation"][a],
+            **named("ancestor_ratio", _SUMMARY[:2], ancestor[:, :2] / (own[:, :2] + 1)),
+            **named("offset_over_reach", AXES, offset / reach),
+            "worst_offset_over_reach": (offset / reach).max(axis=1),
+            **named("object_length", AXES, self.reach_mm[a].sum(axis=1)),
+            "worst_far_side_over_reach": ((offset + 1.5 * width) / reach).max(axis=1),
+        }
+
+
+def _lowest_common_ancestor(tree: SegmentTree, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """[a, b]: the smallest segment that is or holds both, or -1."""
+    ancestor, above = np.full((len(rows), len(rows)), -1), rows
+    for channel in np.unique(tree["channel"]):
+        here = (above >= 0) & (tree["channel"][above] == channel)
+        np.copyto(ancestor, above, where=here & (above[:, None] == above) & (ancestor < 0))
+        above = np.where(here, tree["parent"][above], above)
+    return ancestor

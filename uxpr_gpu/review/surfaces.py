@@ -1,0 +1,62 @@
+"""A shaded view of regions, seen from above at a slant."""
+
+from itertools import product
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from uxpr_gpu.geometry.regions import Regions
+
+_TURN, _TILT = np.radians(32), np.radians(42)
+#: From (z, y, x), where y points down, to the picture's (down, right, depth).
+_VIEW = np.array(
+    [
+        [-np.sin(_TILT) * np.cos(_TURN), np.cos(_TILT), np.sin(_TILT) * np.sin(_TURN)],
+        [np.sin(_TURN), 0, np.cos(_TURN)],
+        [np.cos(_TILT) * np.cos(_TURN), np.sin(_TILT), -np.cos(_TILT) * np.sin(_TURN)],
+    ]
+)
+_LIGHT = np.array([0.45, 0.35, 0.82])
+
+
+class Camera:
+    """Frames a box of voxels in a square of `size` pixels."""
+
+    def __init__(self, box: np.ndarray, spacing_mm: tuple[float, ...], size: int) -> None:
+        self.size, self.spacing_mm = size, np.array(spacing_mm)
+        corners = np.array(list(product(*box.T))) * self.spacing_mm @ _VIEW.T
+        self.centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
+        self.width_mm = float(np.ptp(corners[:, :2], axis=0).max())
+
+    def place(self, zyx: np.ndarray) -> np.ndarray:
+        """Turn rows of z, y and x into rows of down, right and depth, from 0 to 1."""
+        matrix = (_VIEW * self.spacing_mm / self.width_mm).astype(np.float32)
+        shift = (0.5 - self.centre / self.width_mm).astype(np.float32)
+        return np.einsum("ij,jk->ik", matrix, zyx.astype(np.float32)) + shift[:, None]
+
+    def shade(self, regions: Regions, coarseness: float = 1) -> tuple[Image.Image, Image.Image]:
+        """Return how brightly the nearest surface is lit, and where there is one."""
+        pixel_mm = max(coarseness * self.width_mm / self.size, 0.8 * self.spacing_mm.mean())
+        n = max(2, round(self.width_mm / pixel_mm))
+        strides = np.rint(pixel_mm / self.spacing_mm).astype(int).clip(1)
+        down, right, depth = n * self.place(regions.sample(strides))
+        nearest = np.full((n, n), np.inf, np.float32)
+        pixels = down.astype(int).clip(0, n - 1) * n + right.astype(int).clip(0, n - 1)
+        np.minimum.at(nearest.reshape(-1), pixels, depth)
+        # Each point is widened to cover the gaps to its neighbours.
+        widening = int(np.ceil(1.2 * (strides * self.spacing_mm).max() / pixel_mm))
+        nearest = ndimage.minimum_filter(nearest, widening)
+        covered = np.isfinite(nearest)
+        smooth, share = (
+            ndimage.gaussian_filter(np.where(covered, value, np.float32(0)), 0.7 * widening)
+            for value in (nearest, np.float32(1))
+        )
+        slopes = np.gradient(smooth / share.clip(1e-6))
+        facing = _LIGHT[0] * slopes[0] + _LIGHT[1] * slopes[1] + _LIGHT[2]
+        lit = (facing / np.sqrt(1 + slopes[0] ** 2 + slopes[1] ** 2)).clip(0, 1)
+        light, cover = (
+            Image.fromarray((255 * layer).astype(np.uint8)).resize((self.size, self.size))
+            for layer in (0.25 + 0.75 * lit, covered)
+        )
+        return light, cover

@@ -1,0 +1,1 @@
+"""Files, CSV tables, progress bars, and what the machine offers."""

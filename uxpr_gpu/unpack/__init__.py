@@ -1,0 +1,1 @@
+"""Stage 1, unpack: from Hounsfield units to levels, through the sieve, to segments."""
