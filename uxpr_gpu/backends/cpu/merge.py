@@ -2,7 +2,7 @@
 
 A region is *small* if it has at most `plan.largest` voxels; the others never flip. The answer is
 a word of *flips* per region, whose bit k says that its colour at scale k differs from the one at
-the scale before. docs/method.md explains why the rounds give the sequential result.
+the scale before. docs/sieve.md explains why the rounds give the sequential result.
 """
 
 import numpy as np

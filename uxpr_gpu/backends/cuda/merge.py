@@ -1,4 +1,4 @@
-"""Work out when each small region of a batch of levels changes colour. See docs/method.md."""
+"""Work out when each small region of a batch of levels changes colour. See docs/sieve.md."""
 
 from typing import Any
 
