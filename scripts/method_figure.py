@@ -45,7 +45,7 @@ def main() -> None:
     figure = Figure(figsize=(11, 8), layout="constrained")
     scan, *channels, extract, predict, repack = figure.subplots(2, 3).flat
 
-    show(scan, "The scan, seen from above", segments, faint=False)
+    show(scan, "The scan from above (dense is dark)", segments, faint=False)
     unpacking = model.settings.unpack
     ml = np.array(unpacking.scales) * unpacking.reference_voxel_mm3 / 1000
     for axes, channel in zip(channels, CHANNELS, strict=True):
@@ -55,8 +55,8 @@ def main() -> None:
         overlay(axes, segments, rows, colormaps["tab10"](np.arange(len(rows)) % 7))
 
     for row, colour, name in (
-        (rows[electrical[rows].argmax()], ORANGE, "the most probably electrical"),
-        (rows[electrical[rows].argmin()], BLUE, "the least"),
+        (rows[electrical[rows].argmax()], ORANGE, "most likely electrical"),
+        (rows[electrical[rows].argmin()], BLUE, "least likely electrical"),
     ):
         counts = segments.histograms[row].reshape(-1, 4).sum(axis=1)
         extract.stairs(counts / counts.sum(), np.arange(0, 257, 4), color=colour, label=name)
@@ -64,7 +64,11 @@ def main() -> None:
     extract.set(xlabel="Level", ylabel="Share of the segment's voxels")
     extract.legend(fontsize=8)
 
-    show(predict, "3. Predict: each segment's probability\nof being electrical", segments)
+    show(
+        predict,
+        "3. Predict: the highest probability of being\nelectrical along each ray (if over 0.02)",
+        segments,
+    )
     rows = np.argsort(electrical)[np.sort(electrical) > 0.02]
     overlay(predict, segments, rows, colormaps["plasma"](electrical[rows]))
     figure.colorbar(

@@ -10,6 +10,12 @@ import scipy
 from tests.toys import here, rows_of, uxpr, write_scan
 from uxpr_gpu.results.outcome import result_path
 
+UPGRADE = """
+from importlib import metadata
+installed = metadata.version
+metadata.version = lambda name: "99.0" if name == "scipy" else installed(name)
+"""
+
 
 def read_since(night):
     names = sorted(name for _, name in night.events("read"))
@@ -83,16 +89,20 @@ def test_a_sample_is_kept_and_other_models_and_scans_stay_out(night, toy_table, 
     assert {path: path.read_bytes() for path in before} == before
 
 
-def test_a_run_resumes_after_an_upgrade_and_says_who_judged_what(night, gated_model_path):
+def test_a_run_resumes_after_an_upgrade_and_says_who_judged_what(night, gated_model_path, tmp_path):
     night.model = gated_model_path
     night.add("before")
     assert night.screen()[0] == 0
-    night.add("after")
-    assert night.screen(SCIPY_VERSION="99.0")[0] == 0
-    assert read_since(night) == ["after", "before"]
+    (tmp_path / "sitecustomize.py").write_text(UPGRADE)
+    night.add("after", "again")
+    code, output = night.screen("--workers", 2, paths=[tmp_path])
+    assert (code, output.count("fitted again")) == (0, 1), output
+    assert read_since(night) == ["after", "again", "before"]
+    assert (night.run / "model.uxpr").read_bytes() == gated_model_path.read_bytes()
     for name, version in (("before", scipy.__version__), ("after", "99.0")):
         with h5py.File(night.run / f"scans/{name}.nii.h5") as file:
             assert json.loads(file.attrs["libraries"])["scipy"] == version
+    assert uxpr("verify", night.run, env=night.environment(tmp_path))[0] == 0
 
 
 @pytest.mark.parametrize("folder", ["archive", "archive/lane", ".", "taken"])

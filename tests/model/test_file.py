@@ -13,7 +13,6 @@ import xgboost
 import uxpr_gpu
 from tests.toys import ROOT, toy_bag
 from uxpr_gpu.extract.features import describe
-from uxpr_gpu.model import estimators
 from uxpr_gpu.model import model as model_module
 from uxpr_gpu.model.archive import load_arrays, unzipped, zipped
 from uxpr_gpu.model.pickles import pickling_versions
@@ -108,6 +107,15 @@ def test_a_new_feature_changes_no_older_models_answer(model, monkeypatch):
     assert uxpr_gpu.screen_scan(scan, model, device="cpu").devices == before
 
 
+def test_what_other_libraries_pickled_is_never_read(gated_model_path, tmp_path):
+    def age(description, contents):
+        description["libraries"]["aeon"] = "0.1"
+        contents["rise.pickle"] = b"unreadable now"
+
+    refitted = uxpr_gpu.load_model(edited(gated_model_path, tmp_path / "old.uxpr", age))
+    assert unzipped(refitted.refitted_file) == unzipped(gated_model_path)
+
+
 def upgrade_scipy(monkeypatch):
     monkeypatch.setitem(pickling_versions(), "scipy", "99.0")
 
@@ -120,11 +128,11 @@ def test_after_an_upgrade_only_pickled_members_are_refitted(
     scan = toy_bag(60, 2)[0]
     before = uxpr_gpu.load_model(path)
     upgrade_scipy(monkeypatch)
-    monkeypatch.setattr(estimators, "load_estimator", None)
     if not name:  # Earlier formats do not record which rows passed the gate.
         monkeypatch.setattr(Boosted, "fit", None)
     after = uxpr_gpu.load_model(path)
     assert "fitted again" in caplog.text
+    assert (bool(before.refitted_file), bool(after.refitted_file)) == (False, True)
     assert after.digest == before.digest == hashlib.sha256(path.read_bytes()).hexdigest()
     assert after.ensemble.weights == before.ensemble.weights
     then, now = (uxpr_gpu.screen_scan(scan, model, device="cpu") for model in (before, after))
@@ -133,12 +141,21 @@ def test_after_an_upgrade_only_pickled_members_are_refitted(
     assert [d.box_voxels for d in now.devices] == [d.box_voxels for d in then.devices] != []
 
 
+@pytest.mark.parametrize("name", ["format2/paper", "format2/learned", None])
 def test_another_threshold_gives_one_file_whatever_the_libraries(
-    gated_model_path, monkeypatch, tmp_path
+    name, gated_model_path, monkeypatch, tmp_path
 ):
-    path = gated_model_path
-    before = uxpr_gpu.load_model(path).with_threshold(0.9)
+    path = ROOT / f"tests/fixtures/{name}/model.uxpr" if name else gated_model_path
+    before = uxpr_gpu.load_model(path).with_threshold(np.float32(0.75))
     upgrade_scipy(monkeypatch)
-    assert uxpr_gpu.load_model(path).with_threshold(0.9).digest == before.digest
-    (tmp_path / "m").write_bytes(before.file)
-    assert uxpr_gpu.load_model(tmp_path / "m").threshold == 0.9
+    after = uxpr_gpu.load_model(path).with_threshold(0.75)
+    assert after.digest == before.digest
+    for file in (after.file, after.refitted_file):
+        (tmp_path / "m").write_bytes(file)
+        assert uxpr_gpu.load_model(tmp_path / "m").threshold == 0.75
+
+
+def test_a_booster_that_xgboost_cannot_read_is_named(model_path, tmp_path):
+    path = edited(model_path, tmp_path / "m", lambda _, files: files.update({"ranker.ubj": b"{?"}))
+    with pytest.raises(uxpr_gpu.SetupError, match="cannot read a booster"):
+        uxpr_gpu.screen_scan(toy_bag(60, 2)[0], uxpr_gpu.load_model(path))

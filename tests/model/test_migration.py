@@ -6,6 +6,8 @@ import pytest
 
 import uxpr_gpu
 from tests.toys import ROOT, here, toy_bag
+from uxpr_gpu.model.archive import model_file, unzipped
+from uxpr_gpu.model.migration import upgraded
 from uxpr_gpu.results.run import Run
 
 STORED = ROOT / "tests/fixtures"
@@ -30,7 +32,7 @@ def test_a_stored_model_can_be_extended(tmp_path, name):
 @pytest.mark.parametrize("name", RUNS)
 def test_a_stored_model_says_the_same_in_the_current_format(tmp_path, name):
     old, scan = uxpr_gpu.load_model(STORED / name / "model.uxpr"), toy_bag(7, 2)[0]
-    (tmp_path / "m").write_bytes(old.with_threshold(old.threshold).file)
+    (tmp_path / "m").write_bytes(model_file(*upgraded(unzipped(old.file))))
     new = uxpr_gpu.load_model(tmp_path / "m")
     then, now = (uxpr_gpu.screen_scan(scan, model, device="cpu") for model in (old, new))
     assert now.devices == then.devices != []

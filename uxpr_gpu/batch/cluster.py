@@ -102,7 +102,7 @@ async def started(plan: list[WorkerSpec], memory_bytes: int) -> AsyncIterator[Cl
             )
             for spec in plan
         ]
-        stack.push_async_callback(_dismiss, nannies)
+        stack.push_async_callback(_kill_workers, nannies)
         await asyncio.gather(*nannies)
         await scheduler.listen("inproc://")  # This process need not encrypt what it tells itself.
         address = scheduler.listeners[-1].contact_address
@@ -111,7 +111,7 @@ async def started(plan: list[WorkerSpec], memory_bytes: int) -> AsyncIterator[Cl
         yield await stack.enter_async_context(_client(address, security))
 
 
-async def _dismiss(nannies: list[Nanny]) -> None:
+async def _kill_workers(nannies: list[Nanny]) -> None:
     """Kill the workers: they hold nothing worth waiting for, and may be deep in a task."""
     for nanny in nannies:
         nanny.status = Status.closing_gracefully  # Or it would start another.

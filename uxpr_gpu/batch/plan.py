@@ -11,12 +11,19 @@ from typing import NamedTuple
 
 from uxpr_gpu.batch.messages import ScanTask
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.model.file import save_model
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.results.outcome import recipe
-from uxpr_gpu.results.run import MANIFEST, MODEL, PENDING, Manifest, Run, read_manifest
+from uxpr_gpu.results.run import (
+    MANIFEST,
+    MODEL,
+    PENDING,
+    REFITTED_MODEL,
+    Manifest,
+    Run,
+    read_manifest,
+)
 from uxpr_gpu.scans import Reading, Source, find_scans
-from uxpr_gpu.system.files import printable
+from uxpr_gpu.system.files import printable, writing
 
 log = logging.getLogger(__name__)
 
@@ -80,8 +87,12 @@ def open_run(
             tasks.append(ScanTask(source, run.result(name), about | shared))
     run.sweep()
     run.save()
-    if not (folder / MODEL).exists() or (folder / MODEL).read_bytes() != model.file:
-        save_model(model, folder / MODEL)
+    for name, file in ((MODEL, model.file), (REFITTED_MODEL, model.refitted_file)):
+        if not file:
+            (folder / name).unlink(missing_ok=True)
+        elif not (folder / name).exists() or (folder / name).read_bytes() != file:
+            with writing(folder / name) as aside:
+                aside.write_bytes(file)
     if others := stored - {run.result(name) for name in names}:
         log.warning(
             f"{len(others)} results in {folder / 'scans'} are of scans that are not among these "

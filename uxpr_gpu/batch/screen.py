@@ -1,6 +1,7 @@
 """`uxpr screen`: an archive in, a run folder out."""
 
 import asyncio
+import hashlib
 import logging
 import signal
 import time
@@ -120,7 +121,8 @@ async def _work(job: Job, run: Run, tasks: list[ScanTask], cards: int) -> None:
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         async with connection as client:
             cluster.heed_cancellation()
-            pool = Pool(client, run.folder, job.model.digest, device, job.limits)
+            digest = hashlib.sha256(job.model.refitted_file or job.model.file).hexdigest()
+            pool = Pool(client, run.folder, digest, device, job.limits)
             try:
                 async with asyncio.TaskGroup() as group:
                     watch = group.create_task(pool.watch())

@@ -24,7 +24,7 @@ from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.table import Features
 from uxpr_gpu.results.hdf5 import open_file, read_segments, write_result
 from uxpr_gpu.results.outcome import Outcome
-from uxpr_gpu.results.run import MODEL
+from uxpr_gpu.results.run import MODEL, model_in_use
 from uxpr_gpu.review.picture import draw_bag
 from uxpr_gpu.scans import Reading, Scan, peek_source, read_source
 from uxpr_gpu.system.machine import free_memory_bytes, return_freed_memory, usable_cores
@@ -48,9 +48,9 @@ class WorkerState:
 
             self.card = Card(card)
         with self.on_own_card():
-            self.model = load_model(folder / MODEL)
+            self.model = load_model(model_in_use(folder))
             if self.model.digest != digest:
-                raise SetupError(f"it sees another {folder / MODEL} than this machine does.")
+                raise SetupError(f"it sees another model in {folder} than this machine does.")
             self.settings = self.model.settings
             self.xgboost_device = self.model.ensemble.use_gpu(card is not None)
             self._warm_up()

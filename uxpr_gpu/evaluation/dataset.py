@@ -11,6 +11,7 @@ import numpy as np
 from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.cache import cached, key_of
+from uxpr_gpu.extract.features import HISTOGRAM_NAMES
 from uxpr_gpu.labels.objects import Labelled, LabelledBag, read_objects
 from uxpr_gpu.model.model import TrainingBag
 from uxpr_gpu.predict.table import Table
@@ -89,7 +90,8 @@ class Dataset:
         about = bag.name, printable(self.path), key_of(rows), bag.simulated
         classes = [device.name for device in bag.devices]
         return TrainingSample(
-            TrainingBag(*about, classes), Table(rows, target, np.zeros(len(rows), int))
+            TrainingBag(*about, classes),
+            Table(rows, target, np.zeros(len(rows), int), names=HISTOGRAM_NAMES),
         )
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Run experiments on labelled bags, or on a ready table, and gather what they show."""
+"""Run experiments on labelled bags, or on a `.ts` dataset, and gather what they show."""
 
 import logging
 from collections.abc import Sequence
@@ -99,7 +99,7 @@ def _possible(table: Path, splits: list[Split]) -> list[Split]:
 
 
 def _gather(report: EvaluationReport, experiment: str, results: list[FoldResult]) -> None:
-    pooled = {n: np.concatenate([t.opinions[n] for t in results]) for n in results[0].opinions}
+    pooled = {n: np.concatenate([r.opinions[n] for r in results]) for n in results[0].opinions}
     report.add_cases(
         experiment, np.concatenate([result.target for result in results]), fill_gated(pooled)
     )
@@ -112,7 +112,7 @@ def _gather(report: EvaluationReport, experiment: str, results: list[FoldResult]
         # A learned repack is fitted to the vote. The paper's can count any classifier's answers.
         apart = not method_of(settings).is_fitted and len(settings.predict.classifiers) > 1
         for name in (*settings.predict.classifiers * apart, VOTE):
-            report.add_bags(experiment, name, [v for t in results for v in _bag_scores(t, name)])
+            report.add_bags(experiment, name, [s for r in results for s in _bag_scores(r, name)])
 
 
 def _bag_scores(result: FoldResult, classifier: str) -> list[BagScore]:

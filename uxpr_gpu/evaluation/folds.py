@@ -30,23 +30,25 @@ class FoldResult(NamedTuple):
 
 def run_folds(splits: list[Split], gpu: bool, cache: Path) -> list[FoldResult]:
     paths = [_paths(split, cache) for split in splits]
-    left = [i for i, (_, answers) in enumerate(paths) if not answers.exists()]
+    left = [i for i, (_, predictions) in enumerate(paths) if not predictions.exists()]
     processes = 1 if gpu else max(1, min(usable_cores(), len(left)))
     how = gpu, usable_cores() // processes
     jobs = (
-        delayed(_try)(splits[i].train, splits[i].settings, _asked(splits[i]), *paths[i], *how)
+        delayed(_fit_and_predict)(
+            splits[i].train, splits[i].settings, _test_features(splits[i]), *paths[i], *how
+        )
         for i in left
     )
     done = Parallel(processes, return_as="generator_unordered", max_nbytes=None, batch_size=1)(jobs)
     for _ in tracked(done, "Evaluating", "fold", len(left), show=bool(left)):
         pass
     return [
-        FoldResult(split, model, cached(answers, dict))
-        for split, (model, answers) in zip(splits, paths, strict=True)
+        FoldResult(split, model, cached(predictions, dict))
+        for split, (model, predictions) in zip(splits, paths, strict=True)
     ]
 
 
-def _asked(split: Split) -> Features:
+def _test_features(split: Split) -> Features:
     return np.concatenate([rows.features for _, rows, _ in split.test])
 
 
@@ -55,18 +57,18 @@ def _paths(split: Split, cache: Path) -> tuple[Path, Path]:
     table = Table.join([rows for _, rows, _ in split.train])
     truth = [(bag.boxes, inputs and inputs.classes) for bag, _, inputs in split.train]
     key = key_of(split.settings, truth, *table.columns.values())
-    return cache / f"{key}.uxpr", cache / f"{key_of(key, _asked(split))}.npz"
+    return cache / f"{key}.uxpr", cache / f"{key_of(key, _test_features(split))}.npz"
 
 
-def _try(
+def _fit_and_predict(
     samples: list[TrainingSample],
     settings: Settings,
-    asked: Features,
+    test_features: Features,
     model_path: Path,
-    answers: Path,
+    predictions: Path,
     gpu: bool,
     threads: int,
 ) -> None:
     if not model_path.exists():
         save_model(fit_model(samples, settings, gpu, threads), model_path)
-    cached(answers, lambda: load_model(model_path).ensemble.predict(asked))
+    cached(predictions, lambda: load_model(model_path).ensemble.predict(test_features))

@@ -1,4 +1,4 @@
-"""An evaluation's findings: subtree_totals, written as CSV files and plots, and shown as text."""
+"""An evaluation's findings: gathered, written as CSV files and plots, and shown as text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -42,8 +42,8 @@ class EvaluationReport:
             cells = bag_score._asdict() | {"missed": "; ".join(bag_score.missed or ())}
             self.tables["bags"].append(about | cells)
         curve = (
-            np.array([v.electrical for v in bag_scores]),
-            np.array([v.score for v in bag_scores]),
+            np.array([bag.electrical for bag in bag_scores]),
+            np.array([bag.score for bag in bag_scores]),
         )
         self.curves.setdefault(f"{experiment}-bags", {})[classifier] = curve
 

@@ -53,7 +53,7 @@ class SplitDesign:
             c.segments if sieved else c.objects(settings.labels, experiment == "flattened")
             for c in (self.bags, tested)
         )
-        self._refuse_twins(ours + theirs if self.held_out else ours)
+        self._refuse_duplicates(ours + theirs if self.held_out else ours)
         sides = list(self._by_class() if experiment.startswith("unseen") else self._by_bag())
         if experiment.startswith("packed"):
             ours, theirs = self._packed([test for _, test, _ in sides], settings.labels)
@@ -113,7 +113,7 @@ class SplitDesign:
         return pack(self.bags, [every]) if self.held_out else theirs, theirs
 
     @staticmethod
-    def _refuse_twins(samples: list[TrainingSample]) -> None:
+    def _refuse_duplicates(samples: list[TrainingSample]) -> None:
         seen: dict[str, str] = {}
         for bag, rows, _ in samples:
             name = f"{bag.name} of {bag.table}"

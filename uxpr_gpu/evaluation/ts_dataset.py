@@ -1,4 +1,4 @@
-"""Ready tables of histograms, in aeon's `.ts` format."""
+"""Datasets of histograms, in aeon's `.ts` format."""
 
 import logging
 from collections import Counter
@@ -8,6 +8,7 @@ import numpy as np
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.splits import Split, for_histograms
+from uxpr_gpu.extract.features import HISTOGRAM_NAMES
 from uxpr_gpu.model.model import TrainingBag
 from uxpr_gpu.predict.table import Table, stratified_folds
 from uxpr_gpu.settings import Settings
@@ -55,7 +56,12 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def _samples(path: Path, histograms: np.ndarray, electrical: np.ndarray) -> list[TrainingSample]:
     """Each row stands for a bag of its own."""
-    table = Table(histograms, electrical.astype(np.int64), np.zeros(len(histograms), int))
+    table = Table(
+        histograms,
+        electrical.astype(np.int64),
+        np.zeros(len(histograms), int),
+        names=HISTOGRAM_NAMES,
+    )
     return [
         TrainingSample(
             TrainingBag(f"row {i + 1}", printable(path), "", False, []), table[np.array([i])]

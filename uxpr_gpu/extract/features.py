@@ -13,6 +13,8 @@ from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree, build_tree, centre_and_spread, radii, subtree_totals
 from uxpr_gpu.settings import Predicting, Settings
 
+HISTOGRAM_NAMES = tuple(f"count_at_level_{level}" for level in range(256))
+
 _AROUND_FROM = [1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 18, 20, 23, 26, 29, 31]  # bins of 8 levels
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.999)
 _REACHES = ("near", "middle", "far")
@@ -36,7 +38,7 @@ def describe(segments: Segments, settings: Settings) -> Columns:
         columns = single_precision(columns)
     if "histogram" in wanted:  # In reference voxels, and not normalised: size is a feature.
         scale = segments.voxel_mm3 / settings.unpack.reference_voxel_mm3
-        columns = named("count_at_level", range(256), segments.histograms * scale) | columns
+        columns = dict(zip(HISTOGRAM_NAMES, (segments.histograms * scale).T, strict=True)) | columns
     return columns
 
 

@@ -15,7 +15,8 @@ from uxpr_gpu.predict.table import Table
 
 FORMAT = 3
 MAX_BYTES = 2**32  # of the contents, once unzipped
-DESCRIPTION, TABLE = "model.json", "table.npz"
+_MAX_ARRAY_BYTES = 2**28  # of a fitted part, which every worker inflates
+DESCRIPTION, TABLE, GATED_ROWS = "model.json", "table.npz", "gated_rows.npy"
 
 #: Files by name.
 Contents = dict[str, bytes]
@@ -47,10 +48,10 @@ def zipped(contents: Contents, level: int | None = None) -> bytes:
     return file.getvalue()
 
 
-def unzipped(file: bytes | Path, only: str = "") -> Contents:
+def unzipped(file: bytes | Path, only: str = "", most_bytes: int = MAX_BYTES) -> Contents:
     with zipfile.ZipFile(io.BytesIO(file) if isinstance(file, bytes) else file) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-            raise SetupError(f"The model holds over {MAX_BYTES} bytes. Train on fewer bags.")
+        if sum(entry.file_size for entry in archive.infolist()) > most_bytes:
+            raise SetupError(f"The model holds over {most_bytes} bytes. Train on fewer bags.")
         entries = [archive.getinfo(only)] if only else archive.infolist()
         return {entry.filename: _read(archive, entry) for entry in entries}
 
@@ -81,8 +82,8 @@ def dump_arrays(arrays: dict[str, np.ndarray]) -> bytes:
     return zipped({f"{name}.npy": dump_array(array) for name, array in arrays.items()}, level=1)
 
 
-def load_arrays(npz: bytes) -> dict[str, np.ndarray]:
-    contents = unzipped(npz)
+def load_arrays(npz: bytes, most_bytes: int = _MAX_ARRAY_BYTES) -> dict[str, np.ndarray]:
+    contents = unzipped(npz, most_bytes=most_bytes)
     return {name.removesuffix(".npy"): load_array(contents.pop(name)) for name in list(contents)}
 
 
@@ -92,5 +93,7 @@ def dump_table(table: Table) -> bytes:
 
 def load_table(npz: bytes, names: tuple[str, ...]) -> Table:
     known_as = {stored: name for name, stored in _STORED_AS.items()}
-    columns = {known_as.get(name, name): column for name, column in load_arrays(npz).items()}
+    columns = {
+        known_as.get(name, name): column for name, column in load_arrays(npz, MAX_BYTES).items()
+    }
     return Table(**columns, names=names)

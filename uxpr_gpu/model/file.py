@@ -15,6 +15,7 @@ from uxpr_gpu.errors import SetupError
 from uxpr_gpu.model.archive import (
     DESCRIPTION,
     FORMAT,
+    GATED_ROWS,
     TABLE,
     Contents,
     blaming_model,
@@ -30,16 +31,13 @@ from uxpr_gpu.model.migration import upgraded
 from uxpr_gpu.model.model import Model, TrainingBag, notice_for
 from uxpr_gpu.model.pickles import pickling_versions
 from uxpr_gpu.predict.ensemble import Ensemble
-from uxpr_gpu.predict.fitting import EnsembleTrainer
+from uxpr_gpu.predict.members import fit_member
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.predict.vote import member_names
 from uxpr_gpu.repack.findings import Repacker
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import writing
-from uxpr_gpu.system.machine import usable_cores
-
-_GATED_ROWS = "gated_rows.npy"
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +68,7 @@ def new_model(
         "bags": [asdict(bag) for bag in bags],
     }
     if ensemble.gated_rows is not None:
-        contents[_GATED_ROWS] = dump_array(ensemble.gated_rows)
+        contents[GATED_ROWS] = dump_array(ensemble.gated_rows)
     return _read(model_file(description, contents | {TABLE: dump_table(table)}), "The new model")
 
 
@@ -98,35 +96,40 @@ def read_description(path: Path) -> dict[str, Any]:
 
 def _read(file: bytes, path: object) -> Model:
     description, contents = upgraded(unzipped(file))
-    settings, entries = (
-        validated(Settings, description["settings"], str(path)),
-        description["members"],
-    )
-    names, stale = member_names(settings.predict), []
-    if description["libraries"] != pickling_versions():
-        stale = [name for name in names if entries[name]["type"] == PICKLED]
+    settings, refitted_file = validated(Settings, description["settings"], str(path)), b""
+    names = member_names(settings.predict)
+    pickled = [name for name in names if description["members"][name]["type"] == PICKLED]
+    if pickled and description["libraries"] != pickling_versions():
+        log.warning(
+            f"{path} was saved with other library versions, so {', '.join(pickled)} will be fitted "
+            "again. To do that once and for all: uxpr train --extend MODEL -o NEW_MODEL"
+        )
+        _refit(pickled, settings, description, contents)
+        refitted_file = model_file(description, contents)
+    if TABLE not in contents:
+        raise KeyError(TABLE)
     ensemble = Ensemble(
-        {name: load_member(entries[name], contents) for name in names if name not in stale},
+        {name: load_member(description["members"][name], contents) for name in names},
         description["weights"],
         description["gate"],
         tuple(description["features"]),
-        load_array(contents[_GATED_ROWS]) if _GATED_ROWS in contents else None,
     )
-    table = contents[TABLE]
-    if stale:
-        log.warning(
-            f"{path} was saved with other library versions, so {', '.join(stale)} will be fitted "
-            "again. To do that once and for all: uxpr train --extend MODEL -o NEW_MODEL"
-        )
-        trainer = EnsembleTrainer(
-            len(settings.labels.names), settings.predict, threads=usable_cores()
-        )
-        ensemble = trainer.refitted(ensemble, stale, load_table(table, ensemble.names))
     fields = {name: load_field(entry, contents) for name, entry in description["assembler"].items()}
-    bags = [TrainingBag(**bag) for bag in description["bags"]]
-    return Model(
-        settings, ensemble, method_of(settings)(**fields), bags, description["held_out"], file
-    )
+    repacker, bags = method_of(settings)(**fields), [TrainingBag(**b) for b in description["bags"]]
+    return Model(settings, ensemble, repacker, bags, description["held_out"], file, refitted_file)
+
+
+def _refit(
+    names: list[str], settings: Settings, description: dict[str, Any], contents: Contents
+) -> None:
+    """Replace some members by new fits to the rows that they first learnt from."""
+    table = load_table(contents[TABLE], tuple(description["features"]))
+    if GATED_ROWS in contents:
+        table = table[load_array(contents[GATED_ROWS])]
+    for name in names:
+        member = fit_member(name, table, len(settings.labels.names), settings.predict, gpu=False)
+        description["members"][name] = store_member(member, name, contents)
+    description["libraries"] = pickling_versions()
 
 
 def check_writable(path: Path) -> None:

@@ -10,13 +10,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from uxpr_gpu.model.archive import DESCRIPTION, TABLE, Contents, load_array
+import numpy as np
+
+from uxpr_gpu.config import validated
+from uxpr_gpu.model.archive import (
+    DESCRIPTION,
+    GATED_ROWS,
+    TABLE,
+    Contents,
+    dump_array,
+    load_array,
+    load_table,
+)
 from uxpr_gpu.model.estimators import PICKLED, store_field, store_member
 from uxpr_gpu.model.pickles import RestrictedUnpickler, allowed, pickling_versions
 from uxpr_gpu.predict.boosting import Boosted
 from uxpr_gpu.predict.elastic import ElasticEnsemble
+from uxpr_gpu.predict.fitting import EnsembleTrainer
 from uxpr_gpu.predict.members import Member
 from uxpr_gpu.repack.linked.network.network import Network
+from uxpr_gpu.settings import Settings
+from uxpr_gpu.system.machine import usable_cores
 
 _NEW_NAMES = {"framer": "box_regressor", "namer": "class_predictor", "wholeness": "iou_regressor"}
 _FITTED = {
@@ -67,7 +81,16 @@ def upgraded(contents: Contents) -> tuple[dict[str, Any], Contents]:
     for name in sorted(pickled - set(_FITTED[method])):
         if readable or name in ("xgboost", "elastic_ensemble"):
             members[name] = store_member(load(name), name, files)
-        else:  # It will be fitted again, whichever libraries open it.
-            members[name], description["libraries"] = {"type": PICKLED}, {}
+        else:  # It will be fitted again.
+            members[name] = {"type": PICKLED}
+    if description["gate"] and not readable:
+        files[GATED_ROWS] = dump_array(_gated_rows(settings, files[TABLE]))
     changes = {"uxpr_model": 3, "features": features, "members": members, "assembler": repacker}
     return description | changes, files
+
+
+def _gated_rows(stored: dict[str, Any], table: bytes) -> np.ndarray:
+    """These formats did not record them, so XGBoost's folds are fitted again to find them."""
+    settings = validated(Settings, stored, DESCRIPTION)
+    trainer = EnsembleTrainer(len(settings.labels.names), settings.predict, threads=usable_cores())
+    return np.flatnonzero(trainer.fit_gate(load_table(table, ()))[2])

@@ -1,7 +1,8 @@
 """What a trained model holds."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field, replace
+import json
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +10,14 @@ import numpy as np
 from uxpr_gpu.extract.columns import stack
 from uxpr_gpu.extract.features import describe
 from uxpr_gpu.extract.segments import Segments
-from uxpr_gpu.model.archive import TABLE, blaming_model, load_table, model_file, unzipped
-from uxpr_gpu.model.migration import upgraded
+from uxpr_gpu.model.archive import (
+    DESCRIPTION,
+    TABLE,
+    blaming_model,
+    load_table,
+    model_file,
+    unzipped,
+)
 from uxpr_gpu.predict.ensemble import Ensemble
 from uxpr_gpu.predict.table import Features, Table
 from uxpr_gpu.repack.findings import Repacker
@@ -40,6 +47,8 @@ class Model:
     bags: list[TrainingBag]  # numbered as in the table
     held_out: dict[str, dict[str, float]]  # each classifier's out-of-fold scores on segments
     file: bytes = field(repr=False)  # It holds no time or other trace of when it was fitted.
+    #: If other libraries wrote `file`: the same model, with the members that were fitted again.
+    refitted_file: bytes = field(default=b"", repr=False)
 
     @cached_property
     def digest(self) -> str:
@@ -62,15 +71,25 @@ class Model:
 
     def with_threshold(self, threshold: float) -> "Model":
         """Its file differs from this one's only in the description."""
+        threshold = float(threshold)
         predict = replace(self.settings.predict, threshold=threshold)  # It checks the range.
-        settings = self.settings
-        if not self.repacker.is_fitted:
-            settings = replace(settings, predict=predict)
-        description, contents = upgraded(unzipped(self.file))
-        description["assembler"]["threshold"], description["settings"] = threshold, asdict(settings)
-        repacker = replace(self.repacker, threshold=threshold)
+        is_fitted = self.repacker.is_fitted
+
+        def edited(file: bytes) -> bytes:
+            contents = unzipped(file)
+            description = json.loads(contents.pop(DESCRIPTION))
+            if description["assembler"]:
+                description["assembler"]["threshold"] = threshold
+            if not is_fitted:
+                description["settings"]["predict"]["threshold"] = threshold
+            return model_file(description, contents)
+
         return replace(
-            self, settings=settings, repacker=repacker, file=model_file(description, contents)
+            self,
+            settings=self.settings if is_fitted else replace(self.settings, predict=predict),
+            repacker=replace(self.repacker, threshold=threshold),
+            file=edited(self.file),
+            refitted_file=self.refitted_file and edited(self.refitted_file),
         )
 
     @property

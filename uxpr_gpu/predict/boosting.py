@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from uxpr_gpu.errors import SetupError
 from uxpr_gpu.predict.table import Features, Probabilities
 from uxpr_gpu.settings import Boosting
 
@@ -24,7 +25,13 @@ class Boosted:
     def _booster(self) -> Any:
         import xgboost
 
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.ubj))
+        try:
+            return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.ubj))
+        except xgboost.core.XGBoostError as error:
+            raise SetupError(
+                f"XGBoost cannot read a booster of the model ({str(error).splitlines()[0]}). "
+                "Upgrade XGBoost, or copy the model again."
+            ) from error
 
     @classmethod
     def fit(

@@ -28,7 +28,7 @@ class Ensemble:
     weights: Weights
     gate: float = 0  # XGBoost alone settles a segment that it gives less
     names: tuple[str, ...] = ()  # of the features
-    #: With a gate: the rows of the training table that the members behind it learnt from.
+    #: When newly fitted with a gate: the rows of the training table that the other members saw.
     gated_rows: NDArray[np.int64] | None = None
 
     def predict(self, features: Features) -> Opinions:

@@ -1,13 +1,14 @@
 """Fit every classifier that a config asks for, and weigh them with whole bags held out."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
+from numpy.typing import NDArray
 
-from uxpr_gpu.predict.ensemble import Ensemble
+from uxpr_gpu.predict.ensemble import Ensemble, Opinions
 from uxpr_gpu.predict.members import QUICK, Member, fit_member
 from uxpr_gpu.predict.table import Probabilities, Table, bag_folds
 from uxpr_gpu.predict.vote import (
@@ -47,7 +48,7 @@ class EnsembleTrainer:
         """Without `every_row` or a gate, only a sample of the rows gets held-out opinions."""
         settings, names = self.settings, member_names(self.settings)
         folds = bag_folds(table, settings.folds, settings.seed)
-        if self._is_gated:
+        if settings.gate and XGBOOST in names and len(names) > 1:
             return self._gated(table, folds)
         rows = np.random.default_rng(settings.seed).permutation(len(table))
         rows = np.sort(rows[: None if every_row else settings.held_out_segments])
@@ -57,32 +58,18 @@ class EnsembleTrainer:
             rows, combine(opinions, weights)
         )
 
-    def refitted(self, ensemble: Ensemble, names: Sequence[str], table: Table) -> Ensemble:
-        """Fit some members again, to the rows that they first learnt from. All else stays."""
-        rows = ensemble.gated_rows
-        if self._is_gated and rows is None:  # The model does not record them.
-            folds = bag_folds(table, self.settings.folds, self.settings.seed)
-            _, first = self._cross_fit([XGBOOST], table, folds, np.arange(len(table)))
-            rows = np.flatnonzero(1 - first[XGBOOST][:, 0] >= _LOWEST_GATE)
-        table, how = (
-            table if rows is None else table[rows],
-            (self.n_classes, self.settings, self.gpu),
-        )
-        members = ensemble.members | {name: fit_member(name, table, *how) for name in names}
-        return replace(ensemble, members=dict(sorted(members.items())), gated_rows=rows)
-
-    @property
-    def _is_gated(self) -> bool:
-        names = member_names(self.settings)
-        return self.settings.gate and XGBOOST in names and len(names) > 1
+    def fit_gate(self, table: Table) -> tuple[dict[str, Member], Opinions, NDArray[np.bool_]]:
+        """XGBoost, its out-of-fold opinion, and the rows that the other members may learn from."""
+        folds = bag_folds(table, self.settings.folds, self.settings.seed)
+        xgboost, first = self._cross_fit([XGBOOST], table, folds, np.arange(len(table)))
+        return xgboost, first, 1 - first[XGBOOST][:, 0] >= _LOWEST_GATE
 
     def _gated(self, table: Table, folds: np.ndarray) -> tuple[Ensemble, OutOfFold]:
         """The gate lies at half the least that XGBoost gave any segment of a device that the full
         vote took up, so on held-out bags it settles none of those."""
         rows, settings = np.arange(len(table)), self.settings
-        xgboost, first = self._cross_fit([XGBOOST], table, folds, rows)
+        xgboost, first, asked = self.fit_gate(table)
         suspicion = 1 - first[XGBOOST][:, 0]
-        asked = suspicion >= _LOWEST_GATE
         names = [name for name in member_names(settings) if name != XGBOOST]
         members, rest = self._cross_fit(names, table[asked], folds[asked], np.arange(asked.sum()))
         on_asked = rest | {XGBOOST: first[XGBOOST][asked]}
@@ -107,9 +94,9 @@ class EnsembleTrainer:
         jobs.sort(key=lambda job: job[0] not in QUICK)
 
         def work(name: str, fold: int) -> tuple:
-            trial = table.features[rows[folds[rows] == fold]] if fold >= 0 else None
+            held_out = table.features[rows[folds[rows] == fold]] if fold >= 0 else None
             arguments = name, table[folds != fold], self.n_classes, self.settings, self.gpu
-            return delayed(_fit_and_try)(trial, *arguments)
+            return delayed(_fit_and_predict)(held_out, *arguments)
 
         def results() -> Iterator[Any]:
             threads = 1 if self.gpu else self.threads
@@ -132,6 +119,6 @@ class EnsembleTrainer:
         return members, opinions
 
 
-def _fit_and_try(trial: np.ndarray | None, *arguments: Any) -> Member | Probabilities:
+def _fit_and_predict(held_out: np.ndarray | None, *arguments: Any) -> Member | Probabilities:
     member = fit_member(*arguments)
-    return member if trial is None else member.probabilities(trial)
+    return member if held_out is None else member.probabilities(held_out)

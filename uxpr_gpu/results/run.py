@@ -24,11 +24,22 @@ from uxpr_gpu.system.tables import as_written
 
 MANIFEST = "uxpr-run.json"
 MODEL = "model.uxpr"
+#: Only if the model needs a refit, which is done once so that all workers agree.
+REFITTED_MODEL = "model-refitted.uxpr"
 PENDING = "Not screened yet. Run the same command again to go on."
 
 _JOURNAL = "journal.jsonl"
 _LOCK = ".lock"
-_OWN_NAMES = ("scans", "report", "summary.csv", "devices.csv", "run.log", MODEL, _JOURNAL)
+_OWN_NAMES = (
+    "scans",
+    "report",
+    "summary.csv",
+    "devices.csv",
+    "run.log",
+    MODEL,
+    REFITTED_MODEL,
+    _JOURNAL,
+)
 
 
 @dataclass(frozen=True)
@@ -141,6 +152,10 @@ class Run:
         """Remove what killed writers left behind."""
         for partial in self.folder.rglob(PARTIAL_FILES):
             partial.unlink(missing_ok=True)
+
+
+def model_in_use(folder: Path) -> Path:
+    return folder / (REFITTED_MODEL if (folder / REFITTED_MODEL).exists() else MODEL)
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -1,5 +1,6 @@
 """Screen a run's scans again on the CPU, and say where the stored results differ."""
 
+import hashlib
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from uxpr_gpu.model.file import load_model
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.pipeline import Result, screen_scan
 from uxpr_gpu.results.hdf5 import open_file, read_devices, read_probabilities, read_segments
-from uxpr_gpu.results.run import MODEL, Run
+from uxpr_gpu.results.run import MODEL, Run, model_in_use
 from uxpr_gpu.scans import Reading, Source, find_scans, read_source
 from uxpr_gpu.system.progress import tracked
 
@@ -25,8 +26,8 @@ def verify_run(
     run: Run, tolerance: float, sample: int | None = None, inputs: Sequence[Path] = ()
 ) -> Iterator[tuple[str, list[str]]]:
     """Yield each scan's name and differences. `inputs` says where the scans are, if they moved."""
-    model = load_model(run.folder / MODEL)
-    if model.digest != run.manifest.model:
+    model = load_model(model_in_use(run.folder))
+    if hashlib.sha256((run.folder / MODEL).read_bytes()).hexdigest() != run.manifest.model:
         raise SetupError(f"{run.folder / MODEL}: not the model that made this run. Restore it.")
     names = [name for name, outcome in run.outcomes.items() if not outcome.error]
     if not names:

@@ -1,4 +1,4 @@
-"""The settings of the boosters that the repack methods fit. All follow `predict.xgboost.rounds`."""
+"""The settings of the boosters that the repack methods fit."""
 
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ class RepackBoosting(NamedTuple):
 
 
 def repack_boosting(rounds: int) -> RepackBoosting:
+    """`rounds` is `predict.xgboost.rounds`, which most of them follow."""
+
     def scaled(rounds_factor: float, rate_times_rounds: float, **fixed: Any) -> Boosting:
         """With fewer rounds, each takes a longer step."""
         rate = min(1, rate_times_rounds / rounds)

@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 
 from uxpr_gpu.batch import worker as state
-from uxpr_gpu.model.pickles import pickling_versions
 from uxpr_gpu.predict.ensemble import Ensemble
 
 
@@ -111,5 +110,3 @@ def dask_setup(worker):
         wrap(state, wrapper)
     wrap(state.WorkerState, measure)
     wrap(Ensemble, predict_rest)
-    if version := os.environ.get("SCIPY_VERSION"):
-        pickling_versions()["scipy"] = version

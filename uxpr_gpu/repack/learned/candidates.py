@@ -27,7 +27,7 @@ class Candidates(NamedTuple):
 def propose(
     tree: SegmentTree, electrical: np.ndarray, predicted_iou: np.ndarray, join_parts: bool
 ) -> Candidates:
-    """`electrical` and `predicted_iou` say if each segment seems part, or all, of a device.
+    """Each segment comes with its probability, and the predicted IoU of its box with a device's.
 
     A bag with any segment has a candidate, so that near misses are ranked too.
     """
@@ -93,12 +93,14 @@ class _Bag:
         self.likeliest_sized = subtree_totals(tree, sized, np.maximum)
 
         # Two things that each look like a whole device are better taken apart.
-        self.whole = predicted_iou**2 * sized
-        self.best_whole = subtree_totals(tree, self.whole, np.maximum)
+        self.device_score = predicted_iou**2 * sized
+        self.best_device_score = subtree_totals(tree, self.device_score, np.maximum)
         self.best_split = np.zeros(len(tree))
         for children, parents in parent_links(tree):
-            np.add.at(self.best_split, parents, np.maximum(self.whole, self.best_split)[children])
-        self.best_split = np.maximum(self.whole, self.best_split)
+            np.add.at(
+                self.best_split, parents, np.maximum(self.device_score, self.best_split)[children]
+            )
+        self.best_split = np.maximum(self.device_score, self.best_split)
 
     def measure(self, members: NDArray[np.int64], box: np.ndarray) -> dict[str, Any]:
         """A candidate's shape, and its parts' probabilities."""
@@ -110,8 +112,8 @@ class _Bag:
         own = radii((weights[:, None, None] * spreads).sum(axis=0))
         sides = np.sort(box[1] - box[0])
         suspect = self.suspect_inside[members].sum(axis=0)
-        p, whole = self.electrical[members], self.predicted_iou[members]
-        split, best = self.best_split[members].sum(), self.best_whole[members].max()
+        p, ious = self.electrical[members], self.predicted_iou[members]
+        split, best = self.best_split[members].sum(), self.best_device_score[members].max()
         amounts = ("volume", "mass")
         return {
             "parts": len(members),
@@ -130,25 +132,25 @@ class _Bag:
             "main_probability": p[0],
             "mean_probability": weights @ p,
             "least_probability": p.min(),
-            "main_iou": whole[0],
-            "mean_iou": weights @ whole,
-            "best_iou": whole.max(),
+            "main_predicted_iou": ious[0],
+            "mean_predicted_iou": weights @ ious,
+            "best_predicted_iou": ious.max(),
             "best_probability_inside": self.likeliest[members].max(),
             "best_sized_probability_inside": self.likeliest_sized[members].max(),
             "parent_probability": self.electrical[parent] if parent >= 0 else 0,
-            "parent_iou": self.predicted_iou[parent] if parent >= 0 else 0,
+            "parent_predicted_iou": self.predicted_iou[parent] if parent >= 0 else 0,
             **named("suspect", amounts, suspect),
             **named("suspect_share_of", amounts, suspect / self.amount_inside[members].sum(axis=0)),
             "score_if_split": split,
             "best_single_score": best,
             "gain_from_splitting": split - best,
-            "gain_from_an_inner_segment": best - self.whole[main],
+            "gain_from_an_inner_segment": best - self.device_score[main],
         }
 
     def survey(self, boxes: np.ndarray) -> Columns:
         """How much of the suspect mass nearby each box takes in, and what else fits it well."""
         near = (self.electrical > 0.02) | (self.predicted_iou > 0.05) | (self.tree["channel"] > 1)
-        others, p, whole = self.boxes[near], self.electrical[near], self.predicted_iou[near]
+        others, p, ious = self.boxes[near], self.electrical[near], self.predicted_iou[near]
         within, close, far = (
             intersections(boxes + np.array([[-margin_mm], [margin_mm]]), others) / volumes(others)
             for margin_mm in (0, 8, 25)
@@ -160,8 +162,8 @@ class _Bag:
             "share_of_suspect_mass_within_25_mm": held / (far @ mass + 1),
             "suspect_share_of_mass_in_box": held / (within @ self.amount[near, 1] + 1),
             "suspect_share_of_box": within @ self.suspect[near, 0] / volumes(boxes),
-            "best_match_with_whole": (fits * whole).max(1, initial=0),
+            "best_match_with_fitting": (fits * ious).max(1, initial=0),
             "best_match_with_electrical": (fits * p).max(1, initial=0),
-            "best_match_with_whole_electrical": (fits * (p * whole)).max(1, initial=0),
-            "best_match_with_whole_harmless": (fits * ((1 - p) * whole)).max(1, initial=0),
+            "best_match_with_fitting_electrical": (fits * (p * ious)).max(1, initial=0),
+            "best_match_with_fitting_harmless": (fits * ((1 - p) * ious)).max(1, initial=0),
         }
