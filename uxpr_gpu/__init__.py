@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from uxpr_gpu.scans import Scan, read_scan
     from uxpr_gpu.unpack.sieve import sieve
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Scan",
     "ScanError",
