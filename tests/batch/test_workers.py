@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -73,6 +74,16 @@ def test_a_joined_worker_whose_card_is_unusable_serves_on_the_cpu_if_it_may(
         assert (worker.ready, pool.able(Place.READER)) == (ready, [worker] * ready)
 
     asyncio.run(scenario())
+
+
+def test_workers_that_end_or_start_meanwhile_do_not_spoil_the_end_of_a_run():
+    nannies = [AsyncMock(), AsyncMock(), AsyncMock(process=None)]
+    ending, starting = (nanny.process.process for nanny in nannies[:2])
+    ending.kill.side_effect = lambda: setattr(nannies[0].process, "process", None)
+    starting.join.side_effect = AssertionError("can only join a started process")
+    asyncio.run(cluster._kill_workers(nannies))
+    ending.join.assert_awaited_once()
+    assert [nanny.close.await_count for nanny in nannies] == [1, 1, 1]
 
 
 def machines(**cards_by_worker):

@@ -115,10 +115,11 @@ async def _kill_workers(nannies: list[Nanny]) -> None:
     """Kill the workers: they hold nothing worth waiting for, and may be deep in a task."""
     for nanny in nannies:
         nanny.status = Status.closing_gracefully  # Or it would start another.
-        if nanny.process and nanny.process.process:
-            with suppress(ValueError, RuntimeError):  # It has ended already.
-                await nanny.process.process.kill()
-                await nanny.process.process.join(5)
+    for nanny in nannies:
+        if nanny.process and (process := nanny.process.process):  # It is forgotten once it ends.
+            with suppress(Exception):  # It has ended already, or has not yet begun.
+                await process.kill()
+                await process.join(5)
     await asyncio.gather(*(nanny.close(timeout=1) for nanny in nannies), return_exceptions=True)
 
 
