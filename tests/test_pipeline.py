@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import uxpr_gpu
+from tests.conftest import CHOICE
 from tests.toys import OUTER, SPACING_MM, toy_bag
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.results.hdf5 import open_file, read_devices, read_segments, write_result
@@ -42,9 +43,10 @@ def test_kernels_give_the_result_of_the_cpu(model, cupy):
     on_gpu, on_cpu = (uxpr_gpu.screen_scan(scan, model, device=d) for d in ("gpu", "cpu"))
     assert (on_gpu.backend, on_cpu.backend) == ("gpu", "cpu")
     assert on_gpu.segments == on_cpu.segments
+    slack = 1e-4 if CHOICE.cards else 0  # XGBoost adds in another order on a card.
     for found, expected in zip(on_gpu.devices, on_cpu.devices, strict=True):
-        # XGBoost adds in another order on a card.
-        assert found == replace(expected, probability=pytest.approx(expected.probability, abs=1e-4))
+        assert abs(found.probability - expected.probability) <= slack
+        assert found == replace(expected, probability=found.probability)
     np.testing.assert_array_equal(on_gpu.rating, on_cpu.rating)
 
 
