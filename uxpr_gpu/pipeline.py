@@ -10,6 +10,7 @@ import numpy as np
 
 from uxpr_gpu.backends.base import Backend, Volume
 from uxpr_gpu.backends.choose import Device, choose, make_backend
+from uxpr_gpu.errors import ScanError
 from uxpr_gpu.extract.measure import Measurements, extract
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.model.model import Model
@@ -17,7 +18,9 @@ from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.vote import VOTE
 from uxpr_gpu.repack.findings import Findings
 from uxpr_gpu.repack.methods import method_of
+from uxpr_gpu.scans.clearance import not_cleared
 from uxpr_gpu.scans.geometry import voxel_mm3
+from uxpr_gpu.scans.inspection import Inspection, inspect_scan
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.unpack.channels import unpack
@@ -45,27 +48,47 @@ class Result(Findings):
     trained_on: str
     backend: str  # "cpu" or "gpu"
     timings: Timings
+    inspection: Inspection
+    caution: str  # why a device could have been missed, if anything shows that
+
+
+class NotCleared(ScanError):
+    """A scan shows no device, but is in no state to be cleared. `result` has what was seen."""
+
+    result: Result
 
 
 def screen_scan(
     scan: Scan, model: Model, *, device: Device = "auto", threads: int | None = None
 ) -> Result:
-    """Find the electric devices in a scan. A blank scan raises `ScanError`.
+    """Find the electric devices in a scan. One that cannot be cleared raises `ScanError`.
 
     `device` is "gpu", "cpu", or "auto" for the GPU if there is a usable one. The CPU uses
     `threads` threads (by default, every core).
     """
+    result = examine(scan, model, device, threads)
+    if result.caution and not result.flagged:
+        error = NotCleared(not_cleared(scan.source, result.caution))
+        error.result = result
+        raise error
+    return result
+
+
+def examine(scan: Scan, model: Model, device: Device, threads: int | None = None) -> Result:
+    """`screen_scan`, which also returns the result of a scan that cannot be cleared."""
     choice = choose(device)
     log.debug(choice)
     backend, timings = make_backend(choice.name, threads), Timings()
     model.ensemble.use_gpu(bool(choice.cards))
     settings = model.settings
+    with timings.of("inspect"):
+        inspection = inspect_scan(scan)
     with timings.of("levels"):
         levels = scan_levels(scan, settings.unpack)
     segments = find_segments(backend, levels, scan.affine, settings, timings)
     with timings.of("predict"):
         opinions = model.ensemble.predict(model.features(segments))
-    return conclude(backend, segments, opinions, model, timings)
+    return conclude(backend, segments, opinions, inspection, model, timings)
 
 
 def find_segments(
@@ -91,7 +114,12 @@ def measure(
 
 
 def conclude(
-    backend: Backend, segments: Segments, opinions: Opinions, model: Model, timings: Timings
+    backend: Backend,
+    segments: Segments,
+    opinions: Opinions,
+    inspection: Inspection,
+    model: Model,
+    timings: Timings,
 ) -> Result:
     with timings.of("repack"):
         found = model.repacker.repack(backend, segments, opinions[VOTE], model.settings)
@@ -102,4 +130,6 @@ def conclude(
         trained_on=model.origin,
         backend=backend.name,
         timings=timings,
+        inspection=inspection,
+        caution=model.training_range.caution(inspection),
     )

@@ -26,7 +26,7 @@ def read(tmp_path):
 def test_a_clean_table(read):
     a, b = read(CLEAN)
     assert a.objects == [Labelled(1, "hard drive", True), Labelled(2, "book", False)]
-    assert (b.name, b.labels, b.objects, b.simulated) == ("in/b.nii", None, [], False)
+    assert (b.name, b.masks, b.objects, b.simulated) == ("in/b.nii", {}, [], False)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,6 @@ def test_a_table_as_people_save_it(read, text):
         (",1,", ",1.000,", "line 2: 'object' is '1.000'"),
         (",1,", ",0,", "from 1 up"),
         (",2,", ",1,", "line 3: object 1 of in/a.nii is described twice"),
-        ("l.nii,2", "m.nii,2", "already has the label volume"),
         ("book", "book, red", "more cells than the header"),
         ("in/a.nii,in/l.nii,2", ",in/l.nii,2", "line 3: 'scan' is empty"),
         (CLEAN, "", "no column 'scan'"),

@@ -10,11 +10,10 @@ from uxpr_gpu.extract.columns import stack as stack_columns
 from uxpr_gpu.extract.tree import TREE, build_tree
 from uxpr_gpu.predict.boosting import Boosted
 from uxpr_gpu.predict.members import Member
-from uxpr_gpu.repack.linked import parts as parts_module
 from uxpr_gpu.repack.linked.box_regression import BoxFeatures
 from uxpr_gpu.repack.linked.groups import Groups
 from uxpr_gpu.repack.linked.network.network import ODDS, REACHES, as_output
-from uxpr_gpu.repack.linked.parts import Parts, _lowest_common_ancestor, select_parts
+from uxpr_gpu.repack.linked.parts import Parts, _lowest_common_ancestor
 from uxpr_gpu.settings import Boosting
 
 
@@ -103,13 +102,3 @@ def test_a_face_looks_the_same_wherever_the_bag_lies_and_in_a_mirror(stack):
         stack_columns(f.features).reshape(len(groups.tight), 2, 3, -1) for f in (faces, mirrored)
     )
     np.testing.assert_allclose(one, other[:, ::-1], atol=1e-4)
-
-
-def test_a_crowded_bag_keeps_a_part_of_every_suspect_thing(monkeypatch):
-    levels = np.zeros((30, 30, 100), np.uint8)
-    levels[5:15, 5:25, 5:45] = 70
-    levels[7:13, 8:20, 8:20] = levels[7:13, 8:20, 25:40] = levels[7:12, 8:13, 85:90] = 250
-    tree = build_tree(segments_of(levels))
-    monkeypatch.setattr(parts_module, "_MOST_PARTS", 2)
-    rows = select_parts(tree, np.full(4, 0.9), np.zeros((4, 7)))
-    assert (tree["volume"][rows] / 8).round().tolist() == [125, 8000]

@@ -55,6 +55,23 @@ def test_it_opens_with_totals_failures_and_the_flagged_bags_by_score(page, morni
     assert page.locator("#devices li").count() == int(column(page, 3)[0])
 
 
+def test_a_bag_that_cannot_be_cleared_is_shown_with_its_caution(browser, run):
+    for name in "lane0/bag0.nii", "lane1/bag1.nii":
+        with h5py.File(run / f"scans/{name}.h5", "r+") as file:
+            file.attrs["caution"] = "It is <b>noise."
+    assert here("report", run) == 0
+    with browser.new_page() as page:
+        page.goto((run / "report/index.html").as_uri())
+        assert "cannot be cleared" in page.text_content("#failures")
+        for name, state in ("lane0/bag0.nii", "Not cleared"), ("lane1/bag1.nii", "Flagged"):
+            page.locator("#bags tr", has_text=name).click()
+            assert page.text_content("#state").startswith(state)
+            assert "It is <b>noise." in page.inner_text("#caution")
+        page.select_option("#view", "spot")
+        assert "lane0/bag0.nii" not in column(page, 1)
+        assert page.is_hidden("#caution")
+
+
 def test_search_sorting_slider_and_spot_check(page):
     page.select_option("#view", "spot")
     assert sorted(column(page, 1)) == ["lane0/bag0.nii", "lane0/bag6.nii", "lane1/bag3.nii"]

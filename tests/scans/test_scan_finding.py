@@ -160,11 +160,13 @@ def test_a_missing_tiff_slice_fails_the_scan(tmp_path):
         "Tonight;\nid;Scan\n1;lane/a, b.nii\n2;lane/c.nii\n;\n",
         'note,scan\n"two\nlines; one\ttab","lane/a, b.nii"\n,lane/c.nii\n',
         "path\tnote\nlane\tall of it\n",
+        '#,path\n# tonight\n#1041,"lane/a, b.nii"\n#N/A,lane/c.nii\n',
     ],
 )
-def test_lists_as_editors_and_spreadsheets_save_them(tmp_path, text):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_lists_as_editors_and_spreadsheets_save_them(tmp_path, text, encoding):
     touch(tmp_path, "lane/a, b.nii", "lane/c.nii")
-    (tmp_path / "list.txt").write_text(text, "utf-8")
+    (tmp_path / "list.txt").write_text(text.lstrip("\ufeff" * (encoding == "utf-16")), encoding)
     assert names(tmp_path / "list.txt") == ["a, b.nii", "c.nii"]
 
 

@@ -119,7 +119,7 @@ def test_raw_with_a_header_and_big_endian_values(tmp_path):
         read_scan(path)
     options = w.options("raw", BAG.shape) | dict(raw_dtype="int16", raw_offset_bytes=100)
     np.testing.assert_array_equal(read_scan(path, raw_byte_order="big", **options).hu, BAG)
-    with pytest.raises(ScanError, match="--units"):
+    with pytest.raises(ScanError, match="--raw-byte-order big"):
         read_scan(path, **options)
 
 

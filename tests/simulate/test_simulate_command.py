@@ -29,7 +29,7 @@ def test_the_files_hold_the_bags(tmp_path):
     assert bag.objects == expected.objects
     assert nibabel.load(bag.scan).header.get_zooms() == (16, 16, 12)
     assert np.array_equal(nibabel.load(bag.scan).get_fdata().T, expected.scan.hu)
-    assert np.array_equal(nibabel.load(bag.labels).get_fdata().T, expected.labels)
+    assert np.array_equal(nibabel.load(*bag.masks).get_fdata().T, expected.labels)
 
 
 def test_the_number_of_workers_changes_no_byte(tmp_path):

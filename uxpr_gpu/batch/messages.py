@@ -10,6 +10,7 @@ from uxpr_gpu.pipeline import Timings
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.table import Features
 from uxpr_gpu.scans import Reading, Source
+from uxpr_gpu.scans.inspection import Inspection
 
 
 class Cause(Enum):
@@ -65,6 +66,7 @@ class Bag:
     task: ScanTask
     reading: Reading
     voxels: int = 0
+    inspection: Inspection | None = None
     timings: Timings = field(default_factory=Timings)
     about: dict[str, Any] = field(default_factory=dict)  # what the stages add to the task's
     #: What one stage leaves for a later one. Between tasks, each is a `Handle`.

@@ -54,7 +54,8 @@ def earlier_entries(earlier: Run) -> list[Entry]:
     entries, unfinished = [], f"Not screened in {printable(earlier.folder)} yet. Finish that run."
     for name, outcome in earlier.outcomes.items():
         known = name, outcome.source, outcome.fingerprint, earlier.result(name).absolute()
-        entries.append(Entry(*known, outcome.error.replace(PENDING, unfinished)))
+        error = "" if outcome.has_result else outcome.error.replace(PENDING, unfinished)
+        entries.append(Entry(*known, error))
     return entries
 
 

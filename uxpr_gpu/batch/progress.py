@@ -55,7 +55,7 @@ def current_pace(folder: Path) -> str:
 
 def forecast(sample: list[Outcome], left: int, slots: int, cards: int, folder: Path) -> str:
     """Scale up a sample's busy time. Its wall time would include starting and idling."""
-    screened = [outcome for outcome in sample if not outcome.error]
+    screened = [outcome for outcome in sample if outcome.has_result]
     if not screened:
         return "No forecast: none of the sample could be screened."
     seconds = fmean(sum(outcome.timings_s.values()) for outcome in screened) / max(slots, 1)

@@ -62,7 +62,7 @@ def screen_archive(job: Job) -> Run:
     with locked(folder):
         run, tasks = open_run(folder, job.inputs, sources, job.reading, job.model)
         with _logging_to(folder / "run.log"):
-            done = sum(not outcome.error for outcome in run.outcomes.values())
+            done = sum(outcome.has_result for outcome in run.outcomes.values())
             log.info(f"{len(tasks)} to screen, {done} done before.")
             if choice:
                 log.info(choice)

@@ -22,16 +22,26 @@ from uxpr_gpu.model.pickles import library_versions, pickling_versions
 from uxpr_gpu.pipeline import conclude, measure
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.table import Features
-from uxpr_gpu.results.hdf5 import open_file, read_segments, write_result
+from uxpr_gpu.results.hdf5 import open_file, read_inspection, read_segments, write_result
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import MODEL, model_in_use
 from uxpr_gpu.review.picture import draw_bag
 from uxpr_gpu.scans import Reading, Scan, peek_source, read_source
+from uxpr_gpu.scans.inspection import inspect_scan
 from uxpr_gpu.system.machine import free_memory_bytes, return_freed_memory, usable_cores
 from uxpr_gpu.unpack.levels import scan_levels
 
 #: The attributes of a result that stay true when its segments are judged anew.
-_OF_UNPACKING = ("units", "placed", "notes", "tags", "backend", "hardware", "device_bytes")
+_OF_UNPACKING = {
+    "units",
+    "placed",
+    "notes",
+    "tags",
+    "itk_affine",
+    "backend",
+    "hardware",
+    "device_bytes",
+}
 
 #: A method of `WorkerState` that takes a number of threads and a bag, and advances the bag.
 Stage = Callable[["WorkerState", int, Bag], None]
@@ -105,10 +115,14 @@ class WorkerState:
         self._keep_levels(bag, scan)
 
     def _keep_levels(self, bag: Bag, scan: Scan) -> None:
+        with bag.timings.of("inspect"):
+            bag.inspection = inspect_scan(scan)
         with bag.timings.of("levels"):
             bag.outputs["levels"] = scan_levels(scan, self.settings.unpack), scan.affine
         bag.about |= {"units": scan.units, "placed": scan.placed, "notes": "\n".join(scan.notes)}
         bag.about["tags"], bag.voxels = json.dumps(scan.tags), scan.hu.size
+        if scan.itk_affine is not None:
+            bag.about["itk_affine"] = scan.itk_affine
 
     def measure(self, threads: int, bag: Bag) -> None:
         if card := self.card:
@@ -129,7 +143,8 @@ class WorkerState:
         try:
             with bag.timings.of("read"), open_file(result) as file:
                 bag.outputs["segments"] = read_segments(file)
-                bag.about |= {name: file.attrs[name] for name in _OF_UNPACKING}
+                bag.inspection = read_inspection(file)
+                bag.about |= {name: file.attrs[name] for name in _OF_UNPACKING & file.attrs.keys()}
                 bag.voxels = int(file.attrs["shape"].prod())
         except (OSError, KeyError) as error:
             raise ScanError(f"{result} is damaged ({error}). Screen the scan again.") from None
@@ -165,7 +180,9 @@ class WorkerState:
     def _conclude(self, bag: Bag) -> Any:
         opinions = self.model.ensemble.combine(self._take(bag, "gated"), bag.opinions)
         segments = self._take(bag, "segments")
-        return conclude(make_backend("cpu", 1), segments, opinions, self.model, bag.timings)
+        assert bag.inspection
+        backend = make_backend("cpu", 1)
+        return conclude(backend, segments, opinions, bag.inspection, self.model, bag.timings)
 
     def finish(self, _threads: int, bag: Bag) -> Outcome | TaskFailure:
         result, path = self._conclude(bag), bag.task.result

@@ -37,7 +37,9 @@ def run(args: argparse.Namespace) -> int:
     if path.exists() and not args.overwrite:
         raise SetupError(f"{path}: exists. Choose another name, or add --overwrite.")
     state = Run.open(args.folder)
-    with open_file(state.result(state.screened(args.scan).scan)) as result:
+    # An empty mask, or a report with no threats, would read as a bag without devices.
+    outcome = state.screened(args.scan, or_not_cleared=args.format == "channels")
+    with open_file(state.result(outcome.scan)) as result:
         if args.format == "nifti":
             export_nifti(result, path, "rating" if args.rating else "device_labels")
         elif args.format == "slicer":
@@ -50,5 +52,5 @@ def run(args: argparse.Namespace) -> int:
             from uxpr_gpu.review.channels import draw_channels
 
             draw_channels(result, path)
-    print(f"{state.manifest.notice}\nWrote {path}.")
+    print(*filter(None, [state.manifest.notice, outcome.caution, f"Wrote {path}."]), sep="\n")
     return 0

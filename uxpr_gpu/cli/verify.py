@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
         for difference in differences:
             print(printable(f"{name}: {difference}."))
         agree, differ = agree + (not differences), differ + bool(differences)
-    unscreened = sum(bool(outcome.error) for outcome in state.outcomes.values())
+    unscreened = sum(not outcome.has_result for outcome in state.outcomes.values())
     print(f"{agree} scans agree with the CPU and {differ} differ.", end=" ")
     print(f"{unscreened} have no result to compare: see `uxpr status`." if unscreened else "")
     return 1 if differ else 3 if unscreened else 0

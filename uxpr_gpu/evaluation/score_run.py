@@ -51,7 +51,7 @@ def score_run(run: Run, truth: Path) -> tuple[EvaluationReport, int]:
         bag_scores = [
             BagScore(outcome.scan, answer, outcome.score, len(outcome.devices))
             for outcome, answer in known
-            if outcome.score is not None
+            if not outcome.error and outcome.score is not None
         ]
         listed, kind = len(answers), f"{len(answers)} bags"
     if not listed:

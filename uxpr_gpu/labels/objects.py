@@ -1,14 +1,15 @@
 """`objects.csv`: which objects lie in which scans."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.labels.masks import read_labels
+from uxpr_gpu.labels.alignment import misalignment
+from uxpr_gpu.labels.masks import overlay, read_labels
 from uxpr_gpu.scans import Reading, Scan, Source, find_scans, read_source
 from uxpr_gpu.system.tables import Row, as_written, read_table
 
@@ -28,7 +29,9 @@ class Labelled:
 class LabelledBag:
     name: str  # the scan's path as the table gives it
     scan: Path
-    labels: Path | None = None
+    #: For each label volume: the `Labelled.value` of each of its values. They differ only where
+    #: there are several volumes, whose objects are then numbered in the order of the table.
+    masks: dict[Path, dict[int, int]] = field(default_factory=dict)
     objects: list[Labelled] = field(default_factory=list)
     simulated: bool = False
     packed_from: set[str] = field(default_factory=set)  # the bags that its objects are copies from
@@ -46,22 +49,41 @@ class LabelledBag:
     def read(self, reading: Reading) -> tuple[Scan, np.ndarray]:
         """Return the scan and its label volume, which holds the listed objects and no others."""
         scan = read_source(self.source(reading), reading)
-        if self.labels is None:
+        if not self.masks:
             return scan, np.zeros(scan.hu.shape, np.uint8)
-        labels = read_labels(self.labels, scan, reading)
-        held = set().union(*(_values_in(plane) for plane in labels)) - {0}
-        listed = {thing.value for thing in self.objects}
+        labels = overlay(self._read_mask(path, scan, reading) for path in self.masks)
+        if len(self.masks) > 1 and len(_values_of(labels)) < len(self.objects):
+            raise SetupError(f"{self.scan}: two of its masks label one object. Remove one row.")
+        if cause := misalignment(scan, labels, [device.value for device in self.devices]):
+            raise SetupError(
+                f"{self.scan}: its labels in {next(iter(self.masks))} are misaligned: {cause}. "
+                "Export them on the scan's grid, as NIfTI or NRRD with its origin and axes."
+            )
+        return scan, labels
+
+    def _read_mask(self, path: Path, scan: Scan, reading: Reading) -> np.ndarray:
+        labels, numbers = read_labels(path, scan, reading), self.masks[path]
+        held, listed = _values_of(labels), set(numbers)
         if listed - held:
             raise SetupError(
-                f"{self.labels}: no voxel has the value {min(listed - held)}, which the table "
+                f"{path}: no voxel has the value {min(listed - held)}, which the table "
                 "gives an object. Correct or remove that row."
             )
         if held - listed:
             raise SetupError(
-                f"{self.labels}: the value {min(held - listed)} has no row in the table, so it "
+                f"{path}: the value {min(held - listed)} has no row in the table, so it "
                 "could be a device. Add a row for every labelled object."
             )
-        return scan, labels
+        if len(self.masks) == 1:
+            return labels
+        values, new = np.transpose([(0, 0), *sorted(numbers.items())])
+        numbered, filled = np.zeros(labels.shape, np.uint16), labels != 0
+        numbered[filled] = new[np.searchsorted(values, labels[filled])]
+        return numbered
+
+
+def _values_of(labels: np.ndarray) -> set[int]:
+    return set().union(*map(_values_in, labels)) - {0}
 
 
 def _values_in(plane: np.ndarray) -> list[int]:
@@ -72,19 +94,29 @@ def _values_in(plane: np.ndarray) -> list[int]:
 def read_objects(path: Path) -> list[LabelledBag]:
     """Return the bags of a table, in order of their names, each with its objects by value."""
     bags: dict[Path, LabelledBag] = {}
+    listed: dict[Path, dict[tuple[Path, int], Labelled]] = defaultdict(dict)
     for row in read_table(path, COLUMNS, optional=["origin", "source_object"]):
         scan = _existing(row, "scan", path.parent)
-        bag = bags.setdefault(scan.resolve(), LabelledBag(path_in(row["scan"]), scan))
+        bag = bags.setdefault(key := scan.resolve(), LabelledBag(path_in(row["scan"]), scan))
         bag.simulated |= row["origin"].lower() == "simulated"
         bag.packed_from |= {row["source"]} if row["source_object"] else set()
         describes_object = row["object"] or row["class"] or row["electrical"]
         if describes_object or row["labels"]:
-            _set_labels(bag, row, _existing(row, "labels", path.parent))
+            labels = _existing(row, "labels", path.parent)
+            labels = next((known for known in bag.masks if known.samefile(labels)), labels)
+            bag.masks.setdefault(labels, {})
         if describes_object:
-            _add_object(bag, row)
+            thing = _object(row)
+            if listed[key].setdefault((labels, thing.value), thing) != thing:
+                raise row.error(
+                    f"object {thing.value} of {bag.name} is described twice. Remove one row."
+                )
     if not bags:
         raise SetupError(f"{path}: no rows below the header. Add one for each labelled object.")
-    for bag in bags.values():
+    for key, bag in bags.items():
+        for number, ((labels, value), thing) in enumerate(listed[key].items(), 1):
+            bag.masks[labels][value] = number if len(bag.masks) > 1 else value
+            bag.objects.append(replace(thing, value=bag.masks[labels][value]))
         bag.objects.sort(key=lambda thing: thing.value)
     return sorted(bags.values(), key=lambda bag: bag.name)
 
@@ -109,13 +141,7 @@ def _existing(row: Row, column: str, folder: Path) -> Path:
     return path
 
 
-def _set_labels(bag: LabelledBag, row: Row, labels: Path) -> None:
-    if bag.labels and not bag.labels.samefile(labels):
-        raise row.error(f"{bag.name} already has the label volume {bag.labels}. Give it only one.")
-    bag.labels = labels
-
-
-def _add_object(bag: LabelledBag, row: Row) -> None:
+def _object(row: Row) -> Labelled:
     # Spreadsheets may add decimals. Three of them could be thousands.
     number = re.fullmatch(r"(\d+)(?:[.,]00?)?", row["object"])
     if not number or int(number[1]) == 0:
@@ -125,9 +151,4 @@ def _add_object(bag: LabelledBag, row: Row) -> None:
     name = " ".join(re.split(r"[\s_-]+", as_written(row["class"]).lower()))
     if not name:
         raise row.error("'class' is empty. Say what the object is.")
-    thing = Labelled(int(number[1]), name, row.yes_or_no("electrical"))
-    if thing in bag.objects:
-        return
-    if any(other.value == thing.value for other in bag.objects):
-        raise row.error(f"object {thing.value} of {bag.name} is described twice. Remove one row.")
-    bag.objects.append(thing)
+    return Labelled(int(number[1]), name, row.yes_or_no("electrical"))

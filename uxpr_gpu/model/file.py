@@ -115,7 +115,10 @@ def _read(file: bytes, path: object) -> Model:
         tuple(description["features"]),
     )
     fields = {name: load_field(entry, contents) for name, entry in description["assembler"].items()}
-    repacker, bags = method_of(settings)(**fields), [TrainingBag(**b) for b in description["bags"]]
+    repacker, bags = (
+        method_of(settings)(**fields),
+        [*map(TrainingBag.from_json, description["bags"])],
+    )
     return Model(settings, ensemble, repacker, bags, description["held_out"], file, refitted_file)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from uxpr_gpu.model.archive import (
 from uxpr_gpu.predict.ensemble import Ensemble
 from uxpr_gpu.predict.table import Features, Table
 from uxpr_gpu.repack.findings import Repacker
+from uxpr_gpu.scans.clearance import TrainingRange
+from uxpr_gpu.scans.inspection import Inspection
 from uxpr_gpu.settings import Settings
 
 
@@ -33,6 +36,12 @@ class TrainingBag:
     classes: list[str]  # of its devices
     boxes: list = field(default_factory=list)  # of its devices, as in `SegmentTree`
     other_boxes: list = field(default_factory=list)  # of its other labelled objects
+    inspection: Inspection | None = None  # Formats 1 and 2 have none.
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        stored = values.get("inspection")
+        return replace(cls(**values), inspection=Inspection(**stored) if stored else None)
 
     @property
     def device_boxes(self) -> np.ndarray:
@@ -92,6 +101,10 @@ class Model:
             refitted_file=self.refitted_file and edited(self.refitted_file),
         )
 
+    @cached_property
+    def training_range(self) -> TrainingRange:
+        return training_range(self.bags, self.settings)
+
     @property
     def origin(self) -> str:
         """What it was trained on. Every output repeats this."""
@@ -100,6 +113,15 @@ class Model:
     @property
     def notice(self) -> str:
         return notice_for(self.bags)
+
+
+def inspections(bags: list[TrainingBag]) -> list[Inspection]:
+    return [bag.inspection for bag in bags if bag.inspection]
+
+
+def training_range(bags: list[TrainingBag], settings: Settings) -> TrainingRange:
+    levels = settings.unpack
+    return TrainingRange.of(inspections(bags), 256 * levels.level_hu - levels.offset_hu)
 
 
 def scan_digest(histograms: np.ndarray) -> str:

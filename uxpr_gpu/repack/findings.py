@@ -10,10 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import Backend
+from uxpr_gpu.errors import ScanError
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.predict.table import Probabilities
 from uxpr_gpu.settings import Settings
+
+#: Suspect parts are compared in pairs, so their number has a limit. A laptop has about 150.
+MAX_PARTS = 4000
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,14 @@ class Repacker(ABC):
     def repack(
         self, backend: Backend, segments: Segments, vote: Probabilities, settings: Settings
     ) -> Findings: ...
+
+
+def check_part_count(count: int) -> None:
+    if count > MAX_PARTS:
+        raise ScanError(
+            f"{count} of its segments may be parts of devices, and the limit is {MAX_PARTS}. "
+            "Treat it as flagged, or split the scan and screen each piece."
+        )
 
 
 def make_device(

@@ -18,6 +18,7 @@ from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.scans.geometry import spacing_of
+from uxpr_gpu.scans.inspection import Inspection, inspect_geometry
 from uxpr_gpu.system.files import printable, writing
 
 if TYPE_CHECKING:
@@ -70,9 +71,11 @@ def write_result(path: Path, result: "Result", picture: bytes, about: Mapping[st
             file["devices"] = np.array(rows, _DEVICE)
             file["picture"] = np.frombuffer(picture, np.uint8)
             write_segments(file, result.segments)
+            write_inspection(file, result.inspection)
             for name, opinion in result.opinions.items():
                 _write_table(file, f"segments/probability/{name}", 1 - opinion[:, 0])
         file.attrs.update({k: printable(v) if isinstance(v, str) else v for k, v in about.items()})
+        file.attrs["caution"] = result.caution
         file.attrs["score"] = result.score
         file.attrs["trained_on"] = result.trained_on
         file.attrs["timings_s"] = json.dumps(result.timings)
@@ -87,6 +90,17 @@ def read_devices(file: h5py.File) -> list[Device]:
         Device(int(number), kind.decode(), float(p), box.tolist(), mm.tolist(), float(volume))
         for number, kind, p, box, mm, volume in file["devices"][()]
     ]
+
+
+def write_inspection(file: h5py.File, inspection: Inspection) -> None:
+    file.attrs["inspection"] = json.dumps(vars(inspection))
+
+
+def read_inspection(file: h5py.File) -> Inspection:
+    """Of a result of format 1 or 2, only the geometry is known."""
+    if "inspection" not in file.attrs:
+        return inspect_geometry(file.attrs["shape"].tolist(), file.attrs["spacing_mm"].tolist())
+    return Inspection(**json.loads(file.attrs["inspection"]))
 
 
 def write_segments(file: h5py.File, segments: Segments) -> None:

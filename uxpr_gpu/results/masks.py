@@ -14,14 +14,15 @@ from uxpr_gpu.system.files import writing
 
 def export_nifti(result: h5py.File, path: Path, volume: str = "device_labels") -> None:
     note = f"uxpr, trained on {result.attrs['trained_on']}"
-    write_nifti(path, result[volume][()], result.attrs["affine"], labels=True, note=note)
+    affine, itk_affine = result.attrs["affine"], result.attrs.get("itk_affine")
+    write_nifti(path, result[volume][()], affine, labels=True, note=note, itk_affine=itk_affine)
 
 
 def export_slicer(result: h5py.File, path: Path) -> None:
     """A segmentation for 3D Slicer, with a named and coloured segment for each device."""
     import nrrd
 
-    affine = result.attrs["affine"]
+    affine = result.attrs.get("itk_affine", result.attrs["affine"])
     header = {
         "space": "left-posterior-superior",
         "space directions": affine[:3, 2::-1].T,

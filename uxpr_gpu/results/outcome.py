@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.hdf5 import open_file, read_devices
+from uxpr_gpu.scans.clearance import not_cleared
 
 Status = Literal["flagged", "not_flagged", "failed"]
 
@@ -17,18 +18,23 @@ _LONGEST_PART_BYTES = 200
 @dataclass(frozen=True)
 class Outcome:
     scan: str
-    error: str = ""  # why it was not screened
-    score: float | None = None
+    error: str = ""  # why it was not screened, or cannot be cleared
+    score: float | None = None  # None if it has no result
     devices: list[Device] = field(default_factory=list)
     source: str = ""
     fingerprint: str = ""  # of the source
     recipe: str = ""  # see `recipe`
     stamp: list[int] = field(default_factory=list)  # the result file's size and time
     timings_s: dict[str, float] = field(default_factory=dict)
+    caution: str = ""  # as in `Result`
+
+    @property
+    def has_result(self) -> bool:
+        return self.score is not None
 
     @property
     def status(self) -> Status:
-        if self.score is None:
+        if self.error:
             return "failed"
         return "flagged" if self.devices else "not_flagged"
 
@@ -43,11 +49,14 @@ class Outcome:
     @classmethod
     def from_result(cls, path: Path) -> Self:
         with open_file(path) as file:
-            about = file.attrs
+            about, devices = file.attrs, read_devices(file)
+            caution = about.get("caution", "")
             return cls(
                 about["scan"],
+                not_cleared(about["source"], caution) if caution and not devices else "",
                 score=float(about["score"]),
-                devices=read_devices(file),
+                devices=devices,
+                caution=caution,
                 source=about["source"],
                 fingerprint=about["source_fingerprint"],
                 recipe=recipe(about["source_fingerprint"], about["config"], about["model"]),

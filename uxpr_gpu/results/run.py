@@ -92,19 +92,20 @@ class Run:
                 return found
         except (OSError, KeyError):
             pass
-        return Outcome(noted.scan, noted.error or f"Its result is missing or damaged. {PENDING}")
+        error = "" if noted.has_result else noted.error
+        return Outcome(noted.scan, error or f"Its result is missing or damaged. {PENDING}")
 
     def result(self, scan: str) -> Path:
         return self.folder / result_path(scan)
 
-    def screened(self, scan: str) -> Outcome:
+    def screened(self, scan: str, or_not_cleared: bool = False) -> Outcome:
         """The outcome of a scan that has a result. Its name may be as summary.csv prints it."""
         outcome = self.outcomes.get(as_written(scan)) or self.outcomes.get(scan)
         if outcome is None:
             near = get_close_matches(scan, self.outcomes, 1)
             advice = f"Did you mean '{near[0]}'?" if near else "Use a name from its summary.csv."
             raise SetupError(f"{self.folder}: it has no scan '{scan}'. {advice}")
-        if outcome.error:
+        if outcome.error and not (or_not_cleared and outcome.has_result):
             raise SetupError(f"{self.folder}: '{scan}' was not screened. {outcome.error}")
         return outcome
 
@@ -113,7 +114,7 @@ class Run:
 
     def set_aside(self, scan: str, why: str = PENDING) -> None:
         """Keep a result that no longer holds until it is replaced: the change may be a mistake."""
-        if not self.outcomes[scan].error:
+        if self.outcomes[scan].has_result:
             self.result(scan).replace(self._outdated(scan))
         self.result(scan).unlink(missing_ok=True)
         self.outcomes[scan] = Outcome(scan, why)
@@ -140,7 +141,7 @@ class Run:
         self.summarise()
 
     def record(self, outcome: Outcome) -> None:
-        (self.result if outcome.error else self._outdated)(outcome.scan).unlink(missing_ok=True)
+        (self._outdated if outcome.has_result else self.result)(outcome.scan).unlink(True)
         with (self.folder / _JOURNAL).open("ab") as journal:
             journal.write(outcome.to_json() + b"\n")
         self.outcomes[outcome.scan] = outcome

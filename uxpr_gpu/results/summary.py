@@ -9,7 +9,7 @@ from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.outcome import Outcome, result_path
 from uxpr_gpu.system.tables import write_table
 
-_SCAN_COLUMNS = ("scan", "status", "devices", "score", "result", "error", "trained_on")
+_SCAN_COLUMNS = ("scan", "status", "devices", "score", "result", "error", "trained_on", "caution")
 _BOX_COLUMNS = (
     *(f"{axis}_{end}" for end in ("start", "stop") for axis in "zyx"),
     *(f"{axis}_{end}_mm" for end in ("min", "max") for axis in "xyz"),
@@ -42,10 +42,10 @@ def write_summaries(folder: Path, outcomes: Sequence[Outcome], trained_on: str) 
 
 def _scan_row(outcome: Outcome) -> dict[str, object]:
     row: dict[str, object] = {"scan": outcome.scan, "status": outcome.status}
-    if outcome.score is None:  # Its count stays empty: 0 would read as a bag without devices.
+    row |= {"result": result_path(outcome.scan) * outcome.has_result, "caution": outcome.caution}
+    if outcome.error or outcome.score is None:  # A count of 0 would read as a bag without devices.
         return row | {"error": outcome.error}
-    found = {"devices": len(outcome.devices), "score": round(outcome.score, 6)}
-    return row | found | {"result": result_path(outcome.scan)}
+    return row | {"devices": len(outcome.devices), "score": round(outcome.score, 6)}
 
 
 def _device_row(scan: str, device: Device) -> dict[str, object]:

@@ -12,7 +12,7 @@ from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.model.file import load_model
 from uxpr_gpu.model.model import Model
-from uxpr_gpu.pipeline import Result, screen_scan
+from uxpr_gpu.pipeline import Result, examine
 from uxpr_gpu.results.hdf5 import open_file, read_devices, read_probabilities, read_segments
 from uxpr_gpu.results.run import MODEL, Run, model_in_use
 from uxpr_gpu.scans import Reading, Source, find_scans, read_source
@@ -29,7 +29,7 @@ def verify_run(
     model = load_model(model_in_use(run.folder))
     if hashlib.sha256((run.folder / MODEL).read_bytes()).hexdigest() != run.manifest.model:
         raise SetupError(f"{run.folder / MODEL}: not the model that made this run. Restore it.")
-    names = [name for name, outcome in run.outcomes.items() if not outcome.error]
+    names = [name for name, outcome in run.outcomes.items() if outcome.has_result]
     if not names:
         raise SetupError(f"{run.folder}: it holds no result to verify. Finish the run.")
     names = sorted(random.Random(0).sample(names, min(sample or len(names), len(names))))
@@ -48,7 +48,7 @@ def _verify(
     run: Run, source: Source, reading: Reading, model: Model, tolerance: float
 ) -> list[str]:
     try:
-        fresh = screen_scan(read_source(source, reading), model, device="cpu")
+        fresh = examine(read_source(source, reading), model, "cpu")
     except ScanError as error:
         return [f"it cannot be screened now: {error}"]
     try:
@@ -76,6 +76,8 @@ def differences(file: h5py.File, fresh: Result, tolerance: float) -> Iterator[st
             )
     if not abs(file.attrs["score"] - fresh.score) <= tolerance:
         yield f"its score was {file.attrs['score']:.6f} and is {fresh.score:.6f} now"
+    if file.attrs.get("caution", fresh.caution) != fresh.caution:
+        yield f"its caution was '{file.attrs['caution']}' and is '{fresh.caution}' now"
     devices = read_devices(file)
     if len(devices) != len(fresh.devices):
         yield f"it had {len(devices)} devices and has {len(fresh.devices)} now"

@@ -13,8 +13,8 @@ const stored = (action) => {
 // A local file that asks Chromium for its storage too early may get a throwaway one. An answer to
 // any other question shows that the browser knows the page.
 const storageReady = Promise.allSettled([navigator.permissions?.query({ name: "geolocation" })]);
-const bags = run.bags.map(([name, score, picture, devices]) => ({
-  name, score, picture, devices,
+const bags = run.bags.map(([name, score, picture, devices, caution]) => ({
+  name, score, picture, devices, caution,
   verdict: "",
   text: [name, ...devices.map(([kind]) => kind)].join("\n").toLowerCase(),
 }));
@@ -26,6 +26,9 @@ const ORDERS = {
   verdict: (a, b) => byName(a.verdict, b.verdict) || b.score - a.score,
 };
 let shown = [], chosen = 0, threshold = run.threshold, unsaved = false;
+
+// A bag with a caution may hold more than was found.
+const countOf = ({ devices, caution }) => caution ? `${devices.length || ""}?` : devices.length;
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -39,7 +42,7 @@ function filter() {
   const before = shown[chosen];
   if (sought) shown = bags.filter((bag) => bag.text.includes(sought));
   else if (view === "spot") shown = run.spotChecks.map((i) => bags[i]);
-  else shown = bags.filter((bag) => view === "all" || above(bag));
+  else shown = bags.filter((bag) => view === "all" || bag.caution || above(bag));
   shown.sort(ORDERS[$("sort").value]);
   $("view").disabled = Boolean(sought);
   $("level").textContent = threshold.toFixed(2);
@@ -57,7 +60,7 @@ function choose(index) {
   chosen = Math.max(0, Math.min(index, shown.length - 1));
   const first = chosen - (chosen % PAGE), page = shown.slice(first, first + PAGE);
   $("bags").replaceChildren(...page.map((bag, i) => {
-    const cells = [bag.name, bag.score.toFixed(2), bag.devices.length, WORDS[bag.verdict] ?? ""];
+    const cells = [bag.name, bag.score.toFixed(2), countOf(bag), WORDS[bag.verdict] ?? ""];
     const row = element("tr", ...cells.map((cell) => element("td", cell)));
     row.cells[1].className = row.cells[2].className = "number";
     row.setAttribute("aria-selected", first + i === chosen);
@@ -79,7 +82,10 @@ function choose(index) {
 
 function show(bag) {
   $("name").textContent = bag.name;
-  $("state").textContent = `${bag.devices.length ? "Flagged" : "Not flagged"}, score ${bag.score.toFixed(2)}`;
+  const state = bag.devices.length ? "Flagged" : bag.caution ? "Not cleared" : "Not flagged";
+  $("state").textContent = `${state}, score ${bag.score.toFixed(2)}`;
+  $("caution").textContent = `A device could have been missed. ${bag.caution}`;
+  $("caution").hidden = !bag.caution;
   $("picture").src = `pictures/${bag.picture}.jpg`;
   $("devices").replaceChildren(...bag.devices.map(([kind, probability, sides, centre, mm3]) => element(
     "li",
@@ -104,7 +110,8 @@ function download() {
   // As in summary.csv, a quote keeps a spreadsheet from taking text for a formula.
   const cell = (text) => `"${text.replace(/^(?='*[=+\-@\t\r])/, "'").replaceAll('"', '""')}"`;
   const rows = bags.filter((bag) => bag.verdict).map((bag) =>
-    [cell(bag.name), bag.verdict, bag.score.toFixed(6), bag.devices.length, cell(run.trainedOn)].join(","));
+    [cell(bag.name), bag.verdict, bag.score.toFixed(6), bag.devices.length || (bag.caution ? "" : 0),
+      cell(run.trainedOn)].join(","));
   const text = ["\ufeffscan,electrical,score,devices,trained_on", ...rows, ""].join("\r\n");
   const link = element("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
@@ -142,7 +149,7 @@ document.title = `${run.run}: screening report`;
 $("totals").textContent = run.totals;
 $("notice").textContent = `${run.notice} It reports devices from probability ${run.threshold.toFixed(2)}.`;
 $("threshold").value = threshold;
-if (!bags.some((bag) => bag.devices.length)) $("view").value = "all";
+if (!bags.some((bag) => bag.devices.length || bag.caution)) $("view").value = "all";
 filter();
 storageReady.then(() => {
   const saved = stored((storage) => ({ ...storage })) ?? {};

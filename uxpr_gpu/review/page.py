@@ -24,9 +24,9 @@ _PICTURE = re.compile(r"[0-9a-f]{20}\.jpg")
 
 def write_report(run: Run) -> Path:
     folder = run.folder / "report"
-    screened = [outcome for outcome in run.outcomes.values() if not outcome.error]
+    screened = [outcome for outcome in run.outcomes.values() if outcome.has_result]
     _copy_pictures(run, screened, folder / "pictures")
-    unflagged = [i for i, outcome in enumerate(screened) if not outcome.devices]
+    unflagged = [i for i, outcome in enumerate(screened) if outcome.status == "not_flagged"]
     data = {
         "run": run.folder.resolve().name,
         "model": run.manifest.model,
@@ -35,7 +35,10 @@ def write_report(run: Run) -> Path:
         "threshold": run.manifest.threshold,
         "totals": totals(run.outcomes.values()),
         "failed": [[o.scan, o.error] for o in run.outcomes.values() if o.error],
-        "bags": [[o.scan, o.score, _picture_id(o), list(map(_row, o.devices))] for o in screened],
+        "bags": [
+            [o.scan, o.score, _picture_id(o), list(map(_row, o.devices)), o.caution]
+            for o in screened
+        ],
         "spotChecks": random.Random(0).sample(unflagged, min(_SPOT_CHECKS, len(unflagged))),
     }
     parts = {name: _asset(f"page.{name}") for name in ("css", "js")}

@@ -1,13 +1,14 @@
 """Find the scans among files, folders and lists, and name them."""
 
 import os
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from uxpr_gpu.errors import ScanError, SetupError
+from uxpr_gpu.scans.dicom_series import Piece, assemble
 from uxpr_gpu.scans.lists import is_list, read_list
 from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.reading import Reading
@@ -18,6 +19,8 @@ from uxpr_gpu.scans.stored import LABELS
 from uxpr_gpu.system.files import printable
 
 RUN_MARKER = "uxpr-run.json"
+#: The other sections of a named file are sought among so many names on either side of it.
+_NEARBY = 16
 _LITTER_FOLDERS = {
     *("__macosx", ".trashes", ".trash", ".spotlight-v100", ".fseventsd", ".git", "@eadir"),
     *("$recycle.bin", "system volume information", "lost+found"),
@@ -104,12 +107,22 @@ def _search(paths: list[Path], reading: Reading, exclude: Sequence[Path]) -> Arc
         if folder not in search.walked:
             search.take_files(folder, named)
 
+    series, unused = assemble(search.pieces, search.unnamed)
+    found = _without_needless_labels([*search.sources, *series])
+    found = [source for source in found if not search.unnamed.issuperset(source.files)]
+    unused = [item for item in unused if item.path not in search.unnamed]
+
     # A header's data file is not a scan of its own, even if it lies in a folder below.
     data = {s.files[-1] for s in search.sources if s.path == s.files[0] != s.files[-1]}
     root = Path(os.path.commonpath([*folders, *files])) if paths else Path()
-    sources = [_named(source, root) for source in search.sources if source.path not in data]
-    ignored = [item for item in search.ignored if item.path not in data]
+    sources = [_named(source, root) for source in found if source.path not in data]
+    ignored = [item for item in (*search.ignored, *unused) if item.path not in data]
     return Archive(sorted(sources, key=lambda source: source.name), ignored)
+
+
+def _without_needless_labels(sources: list[Source]) -> list[Source]:
+    counts = Counter(source.path for source in sources)
+    return [replace(s, series="") if s.series and counts[s.path] == 1 else s for s in sources]
 
 
 def _named(source: Source, root: Path) -> Source:
@@ -122,6 +135,8 @@ class _Search:
         self.reading = reading
         self.excluded = [Path(os.path.realpath(folder)) for folder in exclude]
         self.sources: list[Source] = []
+        self.pieces: list[Piece] = []
+        self.unnamed: set[Path] = set()  # looked at only because they may complete a scan
         self.ignored: list[Ignored] = []
         self.walked: set[Path] = set()
 
@@ -143,8 +158,9 @@ class _Search:
             except ScanError as error:
                 self.sources.append(Source("", folder, UNKNOWN, (folder,), str(error)))
                 continue
-            sources, ignored = group(folder, [recognise(file, self.reading) for file in files])
+            sources, pieces, ignored = group(folder, [recognise(f, self.reading) for f in files])
             self.sources += sources
+            self.pieces += pieces
             self.ignored += ignored
             queue.extendleft(path for path in reversed(below) if not os.path.islink(path))
             queue.extend(path for path in below if os.path.islink(path))
@@ -164,18 +180,26 @@ class _Search:
         return "folder of label volumes" if _holds_labels(folder) else ""
 
     def take_files(self, folder: Path, named: list[Path]) -> None:
-        """Take files that were named one by one. A slice brings the rest of its series."""
+        """Take files that were named one by one. A slice or section brings the rest of its scan."""
         kinds = {path: recognise(path, self.reading) for path in named}
         for path, kind in kinds.items():
             if kind.ignore == NOT_A_SCAN:
                 problem = f"{path}: is not in a format that is supported. See docs/formats.md."
                 kinds[path] = kind._replace(ignore="", problem=printable(problem))
-        wanted = set(named)
-        if any(kind.series for kind in kinds.values()):
-            others = [path for path in _list(folder)[0] if path not in wanted]
-            kinds |= {path: recognise(path, self.reading) for path in others}
-        sources, ignored = group(folder, sorted(kinds.values()))
-        self.sources += [source for source in sources if not wanted.isdisjoint(source.files)]
+        wanted, found = set(named), [kind.dicom for kind in kinds.values() if kind.dicom]
+        has_slices = any(kind.is_tiff_slice for kind in kinds.values()) or any(
+            each.series.is_concatenation or not each.series.volume_type for each in found
+        )
+        if has_slices or found:
+            files = _list(folder)[0]
+            if not has_slices:
+                places = [k for k, file in enumerate(files) if file in wanted]
+                files = [f for k in places for f in files[max(0, k - _NEARBY) : k + _NEARBY + 1]]
+            kinds |= {path: recognise(path, self.reading) for path in set(files) - wanted}
+            self.unnamed |= kinds.keys() - wanted
+        sources, pieces, ignored = group(folder, [kinds[path] for path in sorted(kinds)])
+        self.sources += sources
+        self.pieces += pieces
         self.ignored += [item for item in ignored if item.path in wanted]
 
 

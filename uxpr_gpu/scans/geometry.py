@@ -29,6 +29,11 @@ def upright_affine(spacing_mm: Sequence[float]) -> Affine:
     return affine_from(np.diag(spacing_mm[::-1]))
 
 
+def is_default_grid(affine: Affine) -> bool:
+    """Whether it is what writers leave when they were told nothing: 1 mm, from the origin."""
+    return np.array_equal(abs(affine), upright_affine((1, 1, 1)))
+
+
 def voxel_mm3(affine: Affine) -> float:
     return abs(float(np.linalg.det(affine[:3, :3])))
 

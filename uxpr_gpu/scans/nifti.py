@@ -12,9 +12,15 @@ from uxpr_gpu.system.files import writing
 
 
 def write_nifti(
-    path: Path, array_zyx: NDArray, affine: Affine, *, labels: bool = False, note: str = ""
+    path: Path,
+    array_zyx: NDArray,
+    affine: Affine,
+    *,
+    labels: bool = False,
+    note: str = "",
+    itk_affine: Affine | None = None,
 ) -> None:
-    """Write an array that lies on `affine` (as in `Scan`), gzipped if `path` ends in .gz.
+    """Write an array that lies on `affine` and `itk_affine` (as in `Scan`), gzipped for .gz.
 
     `labels` marks the file as a label volume, which is then never taken for a scan.
     """
@@ -23,6 +29,8 @@ def write_nifti(
     if array_zyx.dtype == bool:
         array_zyx = array_zyx.view(np.uint8)
     image = nibabel.Nifti1Image(array_zyx.T, swap_convention(affine), dtype=array_zyx.dtype)
+    if itk_affine is not None:
+        image.header.set_qform(swap_convention(itk_affine), "scanner")
     image.header.set_xyzt_units("mm")
     image.header.set_intent("label" if labels else "none")
     image.header["descrip"] = note.encode()[:79]

@@ -53,7 +53,8 @@ def peek_source(source: Source, reading: Reading) -> Header:
     with blaming(source.title):
         affine = stored.geometry(reading)
         spacing_mm = None if affine is None else spacing_of(affine)
-        return Header(source.format, stored.even_shape, stored.dtype.name, spacing_mm, stored.units)
+        about = stored.dtype.name, spacing_mm, stored.units, bool(stored.doubtful_ends)
+        return Header(source.format, stored.even_shape, *about)
 
 
 def _open(source: Source, reading: Reading, min_slices: int) -> Stored:
@@ -74,8 +75,8 @@ def _read(source: Source, reading: Reading, min_slices: int) -> Scan:
         affine = stored.geometry(reading)
         if affine is None:
             raise ScanError(UNKNOWN_SPACING)
-        hu, units = read_hu(stored, reading)
-        notes = []
+        hu, units, has_zero_slices = read_hu(stored, reading)
+        notes = [*stored.notes]
         if stored.even_grid is not None:
             notes.append(f"{len(hu)} unevenly spaced slices were resampled")
             hu = resample(hu, stored.even_grid)
@@ -87,4 +88,5 @@ def _read(source: Source, reading: Reading, min_slices: int) -> Scan:
                 "--spacing-mm replaces it only with --override-spacing"
             )
         placed = stored.placed and stored.spacing_mm is not None
-        return Scan(hu, affine, source.name, units, placed, tuple(notes), stored.tags)
+        about = stored.tags, stored.doubtful_ends, stored.itk_affine, has_zero_slices
+        return Scan(hu, affine, source.name, units, placed, tuple(notes), *about)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.scans.formats import dicom, hdf5, nifti, raw, tiff
+from uxpr_gpu.scans.formats import hdf5, nifti, raw, tiff
+from uxpr_gpu.scans.formats.dicom_identity import Identity, identify
 from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.streams import open_stream
@@ -49,15 +50,15 @@ _RAW_SUSPECT_BYTES = 2**20
 
 
 class Kind(NamedTuple):
-    """One file of a folder. With neither `ignore` nor `series`, it is a scan by itself."""
+    """One file of a folder. Unless it is ignored, DICOM or a slice, it is a scan by itself."""
 
     path: Path
     format: str = UNKNOWN
     ignore: str = ""
     problem: str = ""
     data: Path | None = None  # the file that holds this header's voxels
-    series: str = ""  # shared by the slices of a DICOM series; "tiff" for any single TIFF slice
-    series_number: str = ""
+    dicom: Identity | None = None
+    is_tiff_slice: bool = False
 
 
 def recognise(path: Path, reading: Reading) -> Kind:
@@ -108,12 +109,11 @@ def _sniff(path: Path, extension: str, reading: Reading) -> str:
 
 def _look_inside(path: Path, format: str) -> Kind:
     if format == "dicom":
-        found = dicom.identify(path)
-        return Kind(
-            path, found.format, found.ignore, "", None, found.series_uid, found.series_number
-        )
+        if isinstance(found := identify(path), str):
+            return Kind(path, format, ignore=found)
+        return Kind(path, found.format, dicom=found)
     if format == "tiff" and tiff.is_slice(path):
-        return Kind(path, format, series="tiff")
+        return Kind(path, format, is_tiff_slice=True)
     if format == "hdf5" and hdf5.is_result(path):
         return Kind(path, ignore="result of an earlier run")
     if format in ("nifti", "nrrd", "metaimage"):

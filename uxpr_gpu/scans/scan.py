@@ -24,6 +24,11 @@ class Scan:
     placed: bool = True  # false if the file gives no origin or axes, so that `affine` assumes them
     notes: tuple[str, ...] = ()  # anything else that the reader decided
     tags: dict[str, str] = field(default_factory=dict)  # those that identify a DICOM or DICOS scan
+    #: By slice, 0 or -1: what in the header hints that the scan went on beyond that end.
+    doubtful_ends: dict[int, str] = field(default_factory=dict)
+    #: Where ITK, and so 3D Slicer, places it, if that differs from `affine`.
+    itk_affine: NDArray[np.float64] | None = None
+    has_zero_slices: bool = False  # as stored, which is how a part that was never written reads
 
     def __post_init__(self) -> None:
         if self.hu.dtype != np.int16 or self.hu.ndim != 3 or not self.hu.size:
@@ -104,6 +109,7 @@ class Header:
     dtype: str  # as stored
     spacing_mm: tuple[float, float, float] | None
     units: str | None = None  # if the file states them
+    may_be_cut: bool = False  # see `Scan.doubtful_ends`
 
     @property
     def voxels(self) -> int:

@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from uxpr_gpu.scans.dicom_series import Piece
+from uxpr_gpu.scans.formats.dicom_identity import Identity, Series
 from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, Kind
 from uxpr_gpu.scans.scan import Ignored, Source
 from uxpr_gpu.system.files import printable
@@ -17,19 +18,18 @@ _PICTURES = (".png", ".bmp", ".pgm", ".jp2")
 _PICTURE_SERIES = 16
 
 
-def group(folder: Path, kinds: list[Kind]) -> tuple[list[Source], list[Ignored]]:
-    """Return the folder's scans, not yet named, and the files that belong to none."""
-    series = [*_dicom_series(folder, kinds), *_tiff_series(folder, kinds)]
-    series += _picture_series(folder, kinds)
-    series = [source for source in series if len(source.files) > 1]
-    taken = {file for source in series for file in source.files}
-    sources = [replace(series[0], series="")] if len(series) == 1 else series
+def group(folder: Path, kinds: list[Kind]) -> tuple[list[Source], list[Piece], list[Ignored]]:
+    """Return the folder's scans, not yet named, its DICOM, and the files that belong to neither."""
+    series = [*_tiff_series(folder, kinds), *_picture_series(folder, kinds)]
+    sources = [source for source in series if len(source.files) > 1]
+    pieces = list(_dicom_pieces(folder, kinds))
+    taken = {file for source in (*sources, *(p.source for p in pieces)) for file in source.files}
     rest = [kind for kind in kinds if kind.path not in taken]
     for kind in rest:
         if not kind.ignore:
             files = (kind.path, kind.data) if kind.data else (kind.path,)
             sources.append(Source("", kind.path, kind.format, files, kind.problem))
-    return sources, [Ignored(kind.path, kind.ignore) for kind in rest if kind.ignore]
+    return sources, pieces, [Ignored(kind.path, kind.ignore) for kind in rest if kind.ignore]
 
 
 def _pattern(path: Path) -> str:
@@ -40,33 +40,28 @@ def _extension(path: Path) -> str:
     return "" if path.suffix[1:].isdigit() else path.suffix.lower()
 
 
-def _dicom_series(folder: Path, kinds: list[Kind]) -> Iterator[Source]:
-    by_uid = defaultdict(list)
+def _dicom_pieces(folder: Path, kinds: list[Kind]) -> Iterator[Piece]:
+    by_series: dict[Series, dict[Path, Identity]] = defaultdict(dict)
     for kind in kinds:
-        if kind.series and kind.format != "tiff":
-            by_uid[kind.series].append(kind)
-    numbers = [slices[0].series_number for slices in by_uid.values()]
-    by_number = all(numbers) and len(set(numbers)) == len(numbers)
+        if found := kind.dicom:
+            if found.series.volume_type and not found.series.is_concatenation:
+                yield Piece(Source("", kind.path, kind.format, (kind.path,)), [found])
+            else:
+                by_series[found.series][kind.path] = found
     unread = [kind for kind in kinds if kind.problem or kind.ignore == NOT_A_SCAN]
-    for uid, slices in by_uid.items():
-        files = [kind.path for kind in slices]
+    for slices in by_series.values():
         # A slice lost from either end leaves no gap. So a file that cannot be read, and could
         # be one of these, fails the series.
-        patterns, extensions = set(map(_pattern, files)), set(map(_extension, files))
+        patterns, extensions = set(map(_pattern, slices)), set(map(_extension, slices))
         broken = [
             kind
             for kind in unread
             if (kind.format in ("dicom", UNKNOWN) and _pattern(kind.path) in patterns)
             or (kind.format == "dicom" and _extension(kind.path) in extensions)
         ]
-        yield Source(
-            "",
-            folder,
-            slices[0].format,
-            (*files, *(kind.path for kind in broken)),
-            _broken_slice(broken[0]) if broken else "",
-            slices[0].series_number if by_number else uid,
-        )
+        identities, files = list(slices.values()), (*slices, *(kind.path for kind in broken))
+        problem = _broken_slice(broken[0]) if broken else ""
+        yield Piece(Source("", folder, identities[0].format, files, problem), identities)
 
 
 def _broken_slice(kind: Kind) -> str:
@@ -77,16 +72,16 @@ def _broken_slice(kind: Kind) -> str:
 
 
 def _tiff_series(folder: Path, kinds: list[Kind]) -> Iterator[Source]:
-    patterns = {_pattern(kind.path) for kind in kinds if kind.series == "tiff"}
+    patterns = {_pattern(kind.path) for kind in kinds if kind.is_tiff_slice}
     alike = defaultdict(list)
     for kind in kinds:
         unread = kind.problem or kind.ignore == NOT_A_SCAN
-        if (kind.series == "tiff" or unread) and _pattern(kind.path) in patterns:
+        if (kind.is_tiff_slice or unread) and _pattern(kind.path) in patterns:
             alike[_pattern(kind.path)].append(kind)
     for slices in alike.values():
         for label, numbered in _by_counter(slices).items():
             numbered.sort()
-            problems = [_broken_slice(kind) for _, kind in numbered if not kind.series]
+            problems = [_broken_slice(kind) for _, kind in numbered if not kind.is_tiff_slice]
             problems += [
                 printable(
                     f"{folder}: slices are missing or repeated: {after.path.name} follows "

@@ -1,6 +1,7 @@
 """What every format's reader returns: a volume whose header is read and whose voxels are not."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -26,6 +27,14 @@ _MM_PER_UNIT = {
     **dict.fromkeys(("mm", "millimeter", "millimetre"), 1.0),
     **dict.fromkeys(("um", "\u00b5m", "\u03bcm", "\\u00b5m", "micron", "micrometer"), 0.001),
     "inch": 25.4,
+}
+#: As DICOM, DICOS and people spell them, in capitals and run together. Backslashes part values.
+_OTHER_QUANTITIES = {
+    "effective atomic number": r"ZEFF|EFF(ECTIVE)?(ATOMIC|Z\b)|ATOMICNUM",
+    "photoelectric absorption": r"PHOTOELEC",
+    "Compton scatter": r"COMPTON",
+    "electron density": r"ELECTRONDENS|\bEDW?\b",
+    "a material's share": r"BASISMAT|\bMAT(SPECIFIC|REMOVED|FRACTIONAL|VALUEBASED)|\bMGML|\bPCT\b",
 }
 
 
@@ -53,7 +62,11 @@ class Stored:
     units: str | None = None  # "hu" or "mhu", after slope and intercept, if the file says
     stack: Stack | None = None  # for formats whose slices carry their own positions
     not_a_scan: str = ""  # why it can serve only as labels
-    tags: dict[str, str] = field(default_factory=dict)  # as in `Scan`
+    tags: dict[str, str] = field(default_factory=dict)  # these as in `Scan`
+    notes: tuple[str, ...] = ()
+    doubtful_ends: dict[int, str] = field(default_factory=dict)
+    itk_affine: Affine | None = None
+    raw_order: str | None = None  # the byte order that the user gave, for a file with no header
 
     def __post_init__(self) -> None:
         check_dtype(self.dtype)
@@ -139,8 +152,20 @@ def mm_per(unit: str) -> float:
     return _MM_PER_UNIT.get(word.removesuffix("s"), math.nan)
 
 
+def other_quantity(words: object) -> str:
+    """The quantity that a header names, if that is not attenuation."""
+    text = re.sub(r"[\s_-]", "", str(words).upper())
+    return next((name for name, how in _OTHER_QUANTITIES.items() if re.search(how, text)), "")
+
+
+def not_attenuation(quantity: str) -> str:
+    return f"is a map of {quantity}, not of CT numbers. Export the bag's attenuation volume."
+
+
 def stated_units(word: object, intercept: float = 0.0) -> str | None:
     """The units that a header names, or implies by the intercept that turns MHU into HU."""
+    if quantity := other_quantity(word):
+        raise ScanError(not_attenuation(quantity))
     name = str(word).strip().lower()
     if name in ("hu", "mhu"):
         return name

@@ -99,6 +99,17 @@ class _Inflating(io.RawIOBase):
         return self._position
 
 
+def inflate(data: bytes | memoryview, most_bytes: int) -> bytes:
+    """Inflate one chunk or tile, but no further than a byte past `most_bytes`."""
+    inflater = _inflater(ZLIB_OR_GZIP)
+    inflated = inflater.decompress(data, most_bytes + 1)
+    if len(inflated) > most_bytes or inflater.unused_data.strip(b"\0"):
+        raise ScanError(f"a compressed block holds more than its stated size. {COPY_AGAIN}")
+    if not inflater.eof:
+        raise ScanError(_CUT_SHORT)
+    return inflated
+
+
 def inflating(file: BinaryIO, wbits: int = ZLIB_OR_GZIP) -> Stream:
     return Stream(_Inflating(file, wbits))
 
@@ -151,7 +162,11 @@ class Block(NamedTuple):
 
     def after(self, skip: int) -> "Block":
         """Apply a header's count of bytes to skip, where -1 means all that are to spare."""
-        if skip == -1 and not self.decompress:
+        if skip == -1 and self.decompress:
+            with self._open() as file:
+                most = self.nbytes + _MAX_READ_BYTES
+                skip = max(0, file.seek(most) - self.nbytes)
+        elif skip == -1:
             skip = max(0, self.path.stat().st_size - self.start - self.nbytes)
         if skip < 0:
             raise ScanError(f"its header skips {skip} bytes. Export the scan again.")

@@ -7,10 +7,11 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from uxpr_gpu.errors import ScanError
+from uxpr_gpu.scans.clearance import TrainingRange
+from uxpr_gpu.scans.inspection import Inspection, inspect_geometry, inspect_scan
 from uxpr_gpu.scans.read import UNKNOWN_SPACING, peek_source, read_source
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.scan import Header, Source
-from uxpr_gpu.scans.units import BLANK
 from uxpr_gpu.system.files import printable
 
 
@@ -21,6 +22,7 @@ class Sampled:
     units: str
     hu_range: tuple[int, int]
     notes: tuple[str, ...]
+    inspection: Inspection
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Survey:
     problems: dict[str, str] = field(default_factory=dict)
 
 
-def survey(sources: list[Source], reading: Reading, samples: int) -> Survey:
+def survey(sources: list[Source], reading: Reading, samples: int, model: TrainingRange) -> Survey:
     """Read all headers, then `samples` whole scans, of as many different kinds as there are."""
     found = Survey()
     kinds = defaultdict(list)
@@ -44,14 +46,19 @@ def survey(sources: list[Source], reading: Reading, samples: int) -> Survey:
             continue
         if header.spacing_mm is None:
             found.problems[source.name] = printable(f"{source.title}: {UNKNOWN_SPACING}")
+        elif caution := model.caution(inspect_geometry(header.shape, header.spacing_mm)):
+            found.problems[source.name] = _never_cleared(source, caution)
         else:
-            kinds[header.format, header.dtype, header.units].append(source)
+            kinds[header.format, header.dtype, header.units, header.may_be_cut].append(source)
     turns = zip_longest(*(_spread(alike, samples) for alike in kinds.values()))
     for source in list(filter(None, chain.from_iterable(turns)))[:samples]:
         try:
-            found.sampled[source.name] = _sample(source, reading)
+            sampled = found.sampled[source.name] = _sample(source, reading)
         except ScanError as error:
             found.problems[source.name] = str(error)
+            continue
+        if caution := model.caution(sampled.inspection):
+            found.problems[source.name] = _never_cleared(source, caution)
     return found
 
 
@@ -62,7 +69,9 @@ def _spread(sources: list[Source], count: int) -> list[Source]:
 
 def _sample(source: Source, reading: Reading) -> Sampled:
     scan = read_source(source, reading)
-    low, high = int(scan.hu.min()), int(scan.hu.max())
-    if low == high:
-        raise ScanError(printable(f"{source.title}: {BLANK}"))
-    return Sampled(scan.units, (low, high), scan.notes)
+    hu_range = int(scan.hu.min()), int(scan.hu.max())
+    return Sampled(scan.units, hu_range, scan.notes, inspect_scan(scan))
+
+
+def _never_cleared(source: Source, caution: str) -> str:
+    return printable(f"{source.title}: it can be flagged, but not cleared. {caution}")

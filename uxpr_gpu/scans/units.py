@@ -36,6 +36,8 @@ def choose_units(sample: Sample, stated: str | None, declared: str) -> tuple[str
     if stated and (declared in ("auto", stated) or by_air == stated):
         if declared == "auto" and (stated, by_air) == ("hu", "mhu") and not sample.signed:
             raise ScanError(f"states HU, but has air at 0 and cannot hold -1000. {_ASK}.")
+        if declared == "auto" and (stated, by_air) == ("mhu", "hu"):
+            raise ScanError(f"states MHU, but has air at -1000. {_ASK}.")
         return stated, "stated in the file"
     span = f"its values run from {sample.lowest:g} to {sample.highest:g}"
     if declared == "levels" and (sample.lowest < 0 or sample.highest > 255):

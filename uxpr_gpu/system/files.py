@@ -1,6 +1,7 @@
 """Write files so that they appear whole or not at all, and find those that ship with us."""
 
 import hashlib
+import json
 import os
 import secrets
 from collections.abc import Iterator
@@ -37,10 +38,10 @@ def shipped(folder: str) -> Path:
 
 
 def read_text(path: Path) -> str:
-    """The text of a file that a user typed or saved."""
+    """The text of a file that a user typed or saved: UTF-8, or as its byte-order mark says."""
     try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
+        return path.read_text(json.detect_encoding(path.read_bytes()))
+    except UnicodeError:
         raise SetupError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
     except OSError as error:
         raise SetupError(f"{path}: {error.strerror}. Check the path.") from None

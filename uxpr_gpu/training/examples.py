@@ -20,8 +20,16 @@ from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.labels.objects import Labelled, LabelledBag
 from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.repack.methods import method_of
-from uxpr_gpu.results.hdf5 import new_file, open_file, read_segments, write_segments
+from uxpr_gpu.results.hdf5 import (
+    new_file,
+    open_file,
+    read_inspection,
+    read_segments,
+    write_inspection,
+    write_segments,
+)
 from uxpr_gpu.scans import Reading, Scan, Source
+from uxpr_gpu.scans.inspection import Inspection, inspect_scan
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import code_digest
 from uxpr_gpu.system.machine import usable_cores
@@ -38,6 +46,7 @@ class Example:
     things: list[Labelled]  # see `_in_order`
     shared: NDArray[np.uint32]  # [segment, thing]: the voxels that they have in common
     outlines: NDArray[np.int64]  # [thing, direction]: the (z, y, x) of its farthest voxel that way
+    inspection: Inspection
 
     @property
     def devices(self) -> list[Labelled]:
@@ -64,12 +73,13 @@ def make_example(
 ) -> Example:
     if sum(thing.electrical for thing in things) > MAX_DEVICES:
         raise SetupError(f"{scan.source}: over {MAX_DEVICES} devices are labelled. Check its rows.")
-    levels = scan_levels(scan, settings.unpack)
+    inspection, levels = inspect_scan(scan), scan_levels(scan, settings.unpack)
     segments = find_segments(backend, levels, scan.affine, settings, Timings())
     things = _in_order(things)
     numbered = numbered_things(labels, things)
     (shared,) = backend.download(backend.histograms(backend.upload(numbered), segments.regions))
-    return Example(segments, things, shared[:, 1 : len(things) + 1].copy(), outlines_of(numbered))
+    shared = shared[:, 1 : len(things) + 1].copy()
+    return Example(segments, things, shared, outlines_of(numbered), inspection)
 
 
 def numbered_things(labels: np.ndarray, things: list[Labelled]) -> NDArray[np.uint8]:
@@ -113,13 +123,15 @@ def load_examples(
         try:
             with open_file(path) as file:
                 shared, outlines = file["shared"][()], file["outlines"][()]
-                return Example(read_segments(file), _in_order(bag.objects), shared, outlines)
+                things, inspection = _in_order(bag.objects), read_inspection(file)
+                return Example(read_segments(file), things, shared, outlines, inspection)
         except (OSError, KeyError):
             pass
         worker = make_backend(backend, max(1, usable_cores() // at_once))
         example = make_example(worker, *bag.read(reading), bag.objects, settings)
         with new_file(path) as file:
             write_segments(file, example.segments)
+            write_inspection(file, example.inspection)
             file["shared"], file["outlines"] = example.shared, example.outlines
         return example
 
@@ -132,10 +144,10 @@ def load_examples(
 
 def bag_key(bag: LabelledBag, reading: Reading, settings: object) -> str:
     """A digest of all that is made into a bag's cache entry."""
-    labels = None
-    if bag.labels:
-        files = sorted(bag.labels.rglob("*")) or sorted(_with_companions(bag.labels))
-        labels = Source("", bag.labels, "", tuple(files)).fingerprint()
+    labels = []
+    for path, numbers in bag.masks.items():
+        files = sorted(path.rglob("*")) or sorted(_with_companions(path))
+        labels.append((Source("", path, "", tuple(files)).fingerprint(), numbers))
     scan = bag.source(reading)
     made_from = code_digest(), scan.path, scan.fingerprint(), labels, bag.objects, reading, settings
     return hashlib.sha256(ascii(made_from).encode()).hexdigest()[:32]

@@ -79,11 +79,15 @@ def make_sample(
     for device, shared in zip(example.devices, example.shared.T, strict=False):
         if not shared.any():
             log.warning(f"{bag.name}: no segment touches object {device.value} ({device.name}).")
+    for caution in example.inspection.cautions:
+        log.warning(f"{bag.name}: {caution}")
     digest = scan_digest(segments.histograms)
     classes = [device.name for device in example.devices]
     spacing_mm, n = spacing_of(segments.affine), len(classes)
     boxes = (boxes_of(example.outlines) * spacing_mm).tolist()
-    about = TrainingBag(bag.name, table, digest, bag.simulated, classes, boxes[:n], boxes[n:])
+    about = TrainingBag(
+        bag.name, table, digest, bag.simulated, classes, boxes[:n], boxes[n:], example.inspection
+    )
     inputs = None
     if segments.miniature:
         names = [thing.name for thing in example.things]

@@ -8,25 +8,17 @@ from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Unpacking
 
 _SLAB_VOXELS = 2**18  # Small enough to stay in the cache between the steps.
-_AIR_HU = -850  # Noise in air stays below this.
 
 
 def scan_levels(scan: Scan, settings: Unpacking) -> NDArray[np.uint8]:
-    """Return a scan's levels. A blank scan is refused: it must not pass as an empty bag."""
+    """Return a scan's levels. If all are equal it is refused: it must not pass as an empty bag."""
     levels = to_levels(scan.hu, settings)
-    constant = not any((plane != levels.flat[0]).any() for plane in levels)
-    if constant or not any(_holds_matter(scan.hu[z : z + 2]) for z in range(len(levels) - 1 or 1)):
-        cause = "every voxel has the same level" if constant else "it holds nothing but air"
-        raise ScanError(f"{scan.source}: the scan is blank: {cause}. Check its units, or rescan.")
+    if not any((plane != levels.flat[0]).any() for plane in levels):
+        raise ScanError(
+            f"{scan.source}: the scan is blank: every voxel has the same level. "
+            "Check its units, or rescan."
+        )
     return levels
-
-
-def _holds_matter(slab: NDArray[np.int16]) -> bool:
-    """Whether a block of 2 x 2 x 2 voxels is denser than air, which stray noise is not."""
-    dense = slab > _AIR_HU
-    for _axis in range(3):
-        dense = np.moveaxis(dense[1:] & dense[:-1] if len(dense) > 1 else dense, 0, -1)
-    return bool(dense.any())
 
 
 def to_levels(hu: NDArray[np.int16], settings: Unpacking) -> NDArray[np.uint8]:

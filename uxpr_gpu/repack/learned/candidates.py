@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist
 
 from uxpr_gpu.extract.columns import AXES, Columns, named, single_precision
 from uxpr_gpu.extract.tree import SegmentTree, outermost, parent_links, radii, subtree_totals
 from uxpr_gpu.geometry.boxes import intersections, iou, volumes
 from uxpr_gpu.predict.vote import SUSPECT
+from uxpr_gpu.repack.findings import check_part_count
 
 #: Parts are grouped at each of these probabilities, so that some group leaves out what is glued on.
 _PART_PROBABILITIES = (0.15, SUSPECT, 0.5, 0.7, 0.85)
 _FARTHEST_PART_MM = 45
-_MOST_PARTS = 500  # the largest are grouped; the rest can still stand alone
 _AT_ONCE = 128  # candidates compared with every segment
 
 
@@ -53,12 +54,16 @@ def propose(
 
 def _groups(tree: SegmentTree, parts: NDArray[np.int64]) -> dict[tuple[int, ...], float]:
     """Every group that forms as the nearest parts are joined, with the widest gap in it."""
-    parts = parts[np.argsort(-tree["volume"][parts], kind="stable")[:_MOST_PARTS]]
+    parts = parts[np.argsort(-tree["volume"][parts], kind="stable")]
+    check_part_count(len(parts))
     if len(parts) < 2:
         return {}
-    a, b = (tree[parts[side]] for side in np.triu_indices(len(parts), 1))
-    between = np.maximum(a["box"][:, 0] - b["box"][:, 1], b["box"][:, 0] - a["box"][:, 1]).clip(0)
-    apart = np.linalg.norm(between, axis=1) + np.linalg.norm(a["centre"] - b["centre"], axis=1) / 10
+    (low, high), centre = tree["box"][parts].transpose(1, 0, 2), tree["centre"][parts]
+    between = (
+        np.maximum(low[k] - high[k + 1 :], low[k + 1 :] - high[k]) for k in range(len(parts))
+    )
+    apart = np.concatenate([np.linalg.norm(gaps.clip(0), axis=1) for gaps in between])
+    apart += pdist(centre) / 10
     groups: list[tuple[int, ...]] = [(part,) for part in parts.tolist()]
     gaps = {}
     for one, other, gap, _ in linkage(apart, "single"):

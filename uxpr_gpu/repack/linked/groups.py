@@ -1,6 +1,7 @@
 """Propose groups of linked parts as whole devices, and keep the best."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,8 @@ class Groups:
         self._weight = parts.electrical**2 * parts.sized
         self._firm = self._weight * links.diagonal() + 1e-12
 
-        masks = np.array([*self._singles(), *(self._joined() if join_parts else ())])
+        proposed = chain(self._singles(), self._joined() if join_parts else ())
+        masks = np.array([*{mask.tobytes(): mask for mask in proposed}.values()])
         inner = parts.holds & ~np.eye(len(parts), dtype=bool)
         masks = np.unique(masks & ~_reached(masks, inner), axis=0)
         self.members = masks[masks.any(axis=1)]  # None holds another.

@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from uxpr_gpu.extract.columns import AXES, Columns, named, prefixed, single_precision
-from uxpr_gpu.extract.tree import SegmentTree, outermost, principal_axes, subtree_totals
+from uxpr_gpu.extract.tree import SegmentTree, principal_axes, subtree_totals
 from uxpr_gpu.geometry.boxes import volumes
 from uxpr_gpu.predict.members import Member
+from uxpr_gpu.repack.findings import check_part_count
 from uxpr_gpu.repack.linked.network.network import ODDS, REACHES, SMALLEST_MM3, as_reach_mm
 
 _GROWTH = 20  # A suspect segment brings in those around it, up to so many times its volume.
 _FARTHEST_MM = 90  # Parts whose boxes lie farther apart are not of one object.
-_MOST_PARTS = 800  # A laptop has about 150.
 _AT_ONCE = 2**14  # pairs
 _SUMMARY = ("volume", "level", "filling", *(f"radius_{axis}" for axis in AXES))
 
@@ -42,9 +42,8 @@ def select_parts(
     rows = np.flatnonzero(asked & ((p > 0.05) | _grown(tree, p > 0.1)))
     if not len(rows):
         return np.array([p.argmax() if asked.any() else vote.argmax()])
-    # In a crowded bag it is small pieces inside others that go.
-    inner = ~np.isin(rows, outermost(tree, p > 0.5))
-    return np.sort(rows[np.lexsort((-(p**2 * tree["volume"])[rows], inner))[:_MOST_PARTS]])
+    check_part_count(len(rows))
+    return rows
 
 
 class Parts:
@@ -84,9 +83,11 @@ class Parts:
     def near_pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The larger of each pair comes first. Each part is paired with itself too."""
         order = np.argsort(-self.volume, kind="stable")
-        a, b = (order[side] for side in np.triu_indices(len(self)))
-        near = np.linalg.norm(self._gaps(a, b).clip(0), axis=1) < _FARTHEST_MM
-        return a[near], b[near]
+        near = [
+            order[k:][np.linalg.norm(self._gaps(a, order[k:]).clip(0), axis=1) < _FARTHEST_MM]
+            for k, a in enumerate(order)
+        ]
+        return np.repeat(order, list(map(len, near))), np.concatenate(near)
 
     def links(self, linker: Member) -> NDArray[np.float64]:
         """[a, b]: the probability that both lie within one object. [a, a] is that a does."""

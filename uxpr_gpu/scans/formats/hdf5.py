@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from uxpr_gpu.errors import ScanError, suggest
+from uxpr_gpu.scans.formats.hdf5_chunks import has_plain_type, read_chunks
 from uxpr_gpu.scans.geometry import upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN
 from uxpr_gpu.scans.reading import Reading
@@ -23,8 +24,6 @@ def is_result(path: Path) -> bool:
 
 
 def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
-    import h5py
-
     with _open(files[0]) as file:
         dataset = _choose(file, reading.dataset)
         name, shape, dtype = dataset.name, volume_shape(dataset.shape), dataset.dtype
@@ -40,7 +39,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         }
         complete = _is_complete(dataset)
         # Plain voxels in one block, the usual case, can be read without a copy.
-        is_plain = complete and dataset.id.get_type() == h5py.h5t.py_create(dtype)
+        is_plain = complete and has_plain_type(dataset)
         offset = dataset.id.get_offset() if is_plain else None
 
     def planes(destination: Destination | None) -> Iterator[Plane]:
@@ -56,7 +55,9 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
             depth = dataset.chunks[z_axis] if dataset.chunks else 1
             depth *= max(1, _SLAB_VOXELS // (depth * shape[1] * shape[2]))
             for z in range(0, shape[0], depth):
-                slab = dataset[(0,) * z_axis + (slice(z, z + depth),)]
+                box = [slice(0, size) for size in dataset.shape]
+                box[z_axis] = slice(z, min(z + depth, shape[0]))
+                slab = read_chunks(dataset, box) if dataset.chunks else dataset[tuple(box)]
                 yield from map(Plane, slab.reshape(-1, *shape[1:]))
 
     spacing_mm = np.ravel(

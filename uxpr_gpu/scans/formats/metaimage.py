@@ -49,6 +49,8 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         raise ScanError("holds text or several channels. Export one binary grey volume.")
     if header.get("Modality", "").upper() in ("MET_MOD_MR", "MET_MOD_NM", "MET_MOD_US"):
         raise ScanError(f"is not a CT image but {header['Modality']}. Leave it out of the inputs.")
+    if header["ElementType"] not in _TYPES:
+        raise ScanError(f"holds {header['ElementType']} values. Export it as 16-bit grey.")
     shape = volume_shape([int(size) for size in header["DimSize"].split()[::-1]])
     dtype = np.dtype(
         (">" if flag("BinaryDataByteOrderMSB") else "<") + _TYPES[header["ElementType"]]
@@ -76,6 +78,8 @@ def _read_header(path: Path) -> tuple[dict[str, str], int]:
             name, _, value = (part.strip() for part in line.partition("="))
             header[_SYNONYMS.get(name, name)] = value
             if name == "ElementDataFile":
+                if missing := {"DimSize", "ElementType"} - header.keys():
+                    raise ScanError(f"its header has no {min(missing)}. Export the scan again.")
                 return header, file.tell()
     raise ScanError(f"has no complete MetaImage header. {COPY_AGAIN}")
 

@@ -1,19 +1,21 @@
 """NIfTI-1 and NIfTI-2, as one file or as a .hdr and .img pair. nibabel reads the header."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.scans.geometry import Affine, upright_affine
+from uxpr_gpu.scans.geometry import Affine, is_default_grid, upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.stored import LABELS, Stored, mm_per, stated_units, volume_shape
 from uxpr_gpu.scans.streams import linked_file, open_stream, whole_file_block
 
 _LABEL_INTENT = 1002
+_SCANNER_FORM = 1
 
 
 def version(head: bytes) -> int | None:
@@ -53,6 +55,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         placed=bool(header["sform_code"] or header["qform_code"]),
         units=stated_units("", intercept),
         not_a_scan=LABELS if header["intent_code"] == _LABEL_INTENT else "",
+        itk_affine=_itk_affine(header),
     )
 
 
@@ -68,17 +71,27 @@ def _read_header(path: Path) -> Any:
     return kind(head[: kind.sizeof_hdr], check=False)
 
 
-def _affine(header: Any) -> Affine | None:
+def _affine(header: Any, use_sform: bool = True) -> Affine | None:
     unit = header.get_xyzt_units()[0]
-    sizes = header["pixdim"][3:0:-1].astype(float)
-    if header["sform_code"]:
+    if header["sform_code"] and use_sform:
         affine = swap_convention(header.get_sform())
     elif header["qform_code"]:
         header["pixdim"][0] = -1 if header["pixdim"][0] < 0 else 1  # the standard reads 0 as 1
         affine = swap_convention(header.get_qform())
-    elif unit == "unknown" and (sizes == 1).all():
-        return None  # what writers leave when they were told nothing
     else:
-        affine = upright_affine(sizes)
-    scale = 1.0 if unit == "unknown" else mm_per(unit)
-    return np.diag([scale, scale, scale, 1.0]) @ affine
+        affine = upright_affine(header["pixdim"][3:0:-1].astype(float))
+    if unit == "unknown":
+        return None if is_default_grid(affine) else affine
+    return np.diag([*[mm_per(unit)] * 3, 1.0]) @ affine
+
+
+def _itk_affine(header: Any) -> Affine | None:
+    """ITK takes the qform unless the sform is the scanner's own. nibabel takes the sform."""
+    from nibabel.spatialimages import HeaderDataError
+
+    if header["qform_code"] and header["sform_code"] > _SCANNER_FORM:
+        with suppress(ValueError, HeaderDataError):  # A qform that is no rotation is unused.
+            qform, sform = _affine(header, use_sform=False), _affine(header)
+            if qform is not None and sform is not None and not np.allclose(qform, sform, 0, 0.01):
+                return qform
+    return None

@@ -4,6 +4,9 @@ pynrrd reads the header. It would inflate the voxels without limit, so those are
 """
 
 import bz2
+import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,15 @@ import numpy as np
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, affine_from
 from uxpr_gpu.scans.reading import Reading
-from uxpr_gpu.scans.stored import LABELS, Stored, mm_per, stated_units, volume_shape
+from uxpr_gpu.scans.stored import (
+    LABELS,
+    Destination,
+    Plane,
+    Stored,
+    mm_per,
+    stated_units,
+    volume_shape,
+)
 from uxpr_gpu.scans.streams import Block, header_lines, inflating, linked_file
 
 _TYPES = {
@@ -38,6 +49,7 @@ _TO_LPS = {
     **dict.fromkeys(("left-anterior-superior", "las"), (1, -1, 1)),
 }
 _SPATIAL_KINDS = {"domain", "space", "none", "???"}
+_SEGMENT = re.compile(r"Segment\d+_ID")
 
 
 def data_file(path: Path) -> Path | None:
@@ -47,28 +59,77 @@ def data_file(path: Path) -> Path | None:
 
 def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     header, start = _read_header(files[0])
+    if _is_segmentation(header):
+        return open_layers(files, reading)[0]
     shape = volume_shape(header["sizes"][::-1])
     if len(header["sizes"]) <= 3 and not _SPATIAL_KINDS.issuperset(header.get("kinds", ())):
         raise ScanError(f"its axes are {', '.join(header['kinds'])}. Export one 3D grey volume.")
-    dtype = np.dtype(_CODES[header["type"]])
-    if dtype.itemsize > 1:
-        dtype = dtype.newbyteorder(header["endian"])
+    block = _block(files, header, start, shape)
+    return Stored(
+        shape,
+        block.dtype,
+        block.planes(),
+        _affine(header),
+        placed="spacedirections" in header,
+        units=stated_units(header.get("sampleunits", "").strip('"')),
+    )
+
+
+def open_layers(files: tuple[Path, ...], reading: Reading) -> list[Stored]:
+    """A volume for each layer of a 3D Slicer segmentation, or else the file's one volume.
+
+    Segments keep their label values. If those repeat across layers, they count from 1 in order.
+    """
+    header, start = _read_header(files[0])
+    if not _is_segmentation(header):
+        return [open_volume(files, reading)]
+    layers, *sizes = [1, *header["sizes"].tolist()][-4:]
+    z, y, x = volume_shape(sizes[::-1])
+    block = _block(files, header, start, volume_shape((z, y, x * layers)))
+    read, segments = block.planes(), range(sum(map(bool, map(_SEGMENT.fullmatch, header))))
+    # Before Slicer 4.11, each segment had a layer of its own.
+    homes = [int(header.get(f"Segment{i}_Layer", i if layers > 1 else 0)) for i in segments]
+    values = [int(header.get(f"Segment{i}_LabelValue", 1)) for i in segments]
+    numbers = values if len(set(values)) == len(values) else [i + 1 for i in segments]
+
+    def planes(layer: int, _destination: Destination | None) -> Iterator[Plane]:
+        for plane in read(None):
+            stored = plane.values[:, layer::layers]
+            numbered = stored.astype(np.int32)
+            for home, value, number in zip(homes, values, numbers, strict=True):
+                if home == layer and value != number:
+                    numbered[stored == value] = number
+            yield Plane(numbered)
+
+    about: dict[str, Any] = {"placed": "spacedirections" in header, "not_a_scan": LABELS}
+    return [
+        Stored((z, y, x), np.dtype(np.uint16), partial(planes, layer), _affine(header), **about)
+        for layer in sorted(set(homes))
+    ]
+
+
+def _is_segmentation(header: dict[str, Any]) -> bool:
+    return "Segment0_ID" in header
+
+
+def _block(
+    files: tuple[Path, ...], header: dict[str, Any], start: int, shape: tuple[int, int, int]
+) -> Block:
     if header["encoding"] not in _ENCODINGS:
         raise ScanError(f"its encoding is '{header['encoding']}'. Export it as raw or gzip.")
+    if header["type"] not in _CODES:
+        raise ScanError(f"holds '{header['type']}' values. Export it as 16-bit grey.")
+    dtype = np.dtype(_CODES[header["type"]])
+    if dtype.itemsize > 1:
+        if "endian" not in header:
+            raise ScanError("its header has no 'endian' field. Add one, or export it again.")
+        dtype = dtype.newbyteorder(header["endian"])
     with files[-1].open("rb") as file:
         file.seek(0 if "datafile" in header else start)
         for _ in zip(range(header.get("lineskip", 0)), header_lines(file), strict=False):
             pass
         block = Block(files[-1], shape, dtype, file.tell(), _ENCODINGS[header["encoding"]])
-    return Stored(
-        shape,
-        dtype,
-        block.after(header.get("byteskip", 0)).planes(),
-        _affine(header),
-        placed="spacedirections" in header,
-        units=stated_units(header.get("sampleunits", "").strip('"')),
-        not_a_scan=LABELS if "Segment0_ID" in header else "",
-    )
+    return block.after(header.get("byteskip", 0))
 
 
 def _read_header(path: Path) -> tuple[dict[str, Any], int]:
@@ -77,6 +138,8 @@ def _read_header(path: Path) -> tuple[dict[str, Any], int]:
 
     with path.open("rb") as file:
         fields = nrrd.read_header(header_lines(file))
+        if missing := {"type", "sizes", "encoding"} - fields.keys():
+            raise ScanError(f"its header has no '{min(missing)}' field. Export the scan again.")
         return {name.replace(" ", ""): value for name, value in fields.items()}, file.tell()
 
 

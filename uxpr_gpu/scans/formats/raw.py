@@ -35,4 +35,4 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
             f"{path.stat().st_size}. Check --raw-shape and --raw-dtype, or copy it again."
         )
     block = Block(path, shape, dtype, 0, inflating if gzipped else None, reading.raw_offset_bytes)
-    return Stored(shape, dtype, block.planes())
+    return Stored(shape, dtype, block.planes(), raw_order=reading.raw_byte_order)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,14 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     def planes(destination: Destination | None) -> Iterator[Plane]:
         return (Plane(values, slope, intercept) for values in slices(destination))
 
-    return Stored(shape, dtype, planes, affine, units=units)
+    return Stored(shape, dtype, planes, affine, units=units, doubtful_ends=_doubtful_ends(files))
+
+
+def _doubtful_ends(files: tuple[Path, ...]) -> dict[int, str]:
+    numbers = [map(int, re.findall(r"\d+", file.name)) for file in (files[0], files[-1])]
+    firsts = [first for first, last in zip(*numbers, strict=True) if first != last]
+    is_late = firsts and firsts[-1] % 1000 > 1
+    return {0: f"Its slices are numbered from {firsts[-1]}"} if is_late else {}
 
 
 def _open(path: Path) -> Any:
@@ -134,9 +142,10 @@ def _affine(tiff: Any) -> Affine | None:
             ]
         )
     notes, page = tiff.imagej_metadata or {}, tiff.pages.first
-    if "spacing" not in notes or "XResolution" not in page.tags or not all(page.resolution):
+    step = notes.get("spacing", int(notes.get("images", 1) > 1))  # ImageJ leaves out a step of 1.
+    if "XResolution" not in page.tags or not all(page.resolution):
         return None
-    steps = notes["spacing"], 1 / page.resolution[1], 1 / page.resolution[0]
+    steps = step, 1 / page.resolution[1], 1 / page.resolution[0]
     units = [str(notes.get(key, notes.get("unit"))) for key in ("zunit", "yunit", "unit")]
     return upright_affine([step * mm_per(unit) for step, unit in zip(steps, units, strict=True)])
 
