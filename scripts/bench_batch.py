@@ -42,7 +42,7 @@ def follow(command: list[str], run: Path, count: int, faults: dict[float, int]) 
     with psutil.Popen(command, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error, FileNotFoundError, ValueError):
-                done = (run / "journal.jsonl").read_bytes().count(b"\n")
+                done = (run / "journal.jsonl").read_bytes().count(b"\n") - count
                 worker = max(process.children(), key=lambda child: child.memory_info().rss)
                 sizes = (each.memory_info().rss / 1e6 for each in (process, worker))
                 rows.append((time.perf_counter() - start, done, *sizes))
@@ -83,7 +83,8 @@ def main() -> None:
             print(f"  {'Command, MB':14}", *(f"{n:6.0f}" for n in own_mb[marks]))
             print(f"  {'Worker, MB':14}", *(f"{n:6.0f}" for n in worker_mb[marks]), flush=True)
             for path in archive.rglob("*50.nii"):  # Else they would be tried again.
-                path.unlink()
+                path.write_bytes((archive / "lane0/00000.nii").read_bytes())
+            subprocess.run(command, check=True, capture_output=True)
             start = time.perf_counter()
             subprocess.run(command, check=True, capture_output=True)
             print(

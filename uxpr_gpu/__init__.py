@@ -3,11 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from uxpr_gpu.system.process import provide_caches
+
 if TYPE_CHECKING:
-    from uxpr_gpu.errors import ScanError, SetupError, UxprError
+    from uxpr_gpu.batch.api import rescore, screen
+    from uxpr_gpu.errors import ScanError, SetupError, Stopped, UxprError
+    from uxpr_gpu.evaluation.api import evaluate
     from uxpr_gpu.model.file import load_model
     from uxpr_gpu.pipeline import screen_scan
+    from uxpr_gpu.results.run import open_run
     from uxpr_gpu.scans import Scan, read_scan
+    from uxpr_gpu.training.api import train
     from uxpr_gpu.unpack.sieve import sieve
 
 __version__ = "0.3.0"
@@ -15,23 +21,32 @@ __all__ = [
     "Scan",
     "ScanError",
     "SetupError",
+    "Stopped",
     "UxprError",
+    "evaluate",
     "load_model",
+    "open_run",
     "read_scan",
+    "rescore",
+    "screen",
     "screen_scan",
     "sieve",
+    "train",
 ]
 
 _HOMES = {
-    "Scan": "scans",
-    "ScanError": "errors",
-    "SetupError": "errors",
-    "UxprError": "errors",
+    **dict.fromkeys(("Scan", "read_scan"), "scans"),
+    **dict.fromkeys(("ScanError", "SetupError", "Stopped", "UxprError"), "errors"),
+    **dict.fromkeys(("rescore", "screen"), "batch.api"),
+    "evaluate": "evaluation.api",
     "load_model": "model.file",
-    "read_scan": "scans",
+    "open_run": "results.run",
     "screen_scan": "pipeline",
     "sieve": "unpack.sieve",
+    "train": "training.api",
 }
+
+provide_caches()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,9 @@
 """Read a YAML config: the settings of a model, and how to read scans."""
 
+import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, is_dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -12,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from uxpr_gpu.errors import SetupError, suggest
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.system.files import read_text, shipped
+from uxpr_gpu.system.files import AnyPath, read_text, shipped
 
 SHIPPED = ("default", "paper", "ci", "experiments")
 _MAX_BYTES = 2**20
@@ -35,6 +36,17 @@ def load_config(config: str | Path, base: dict[str, Any] | None = None) -> Confi
     A file changes the shipped config that its `base` key names, or else `base`, or else `default`.
     """
     return validated(Config, _values(config, base), str(config))
+
+
+def config_with(
+    config: AnyPath | None, reading: Mapping[str, Any], of_model: Settings | None = None
+) -> Config:
+    """A config with some reading options on top. It starts from a model's settings, if given."""
+    if of_model and not config:
+        found = Config(**vars(of_model))
+    else:
+        found = load_config(os.fspath(config or "default"), asdict(of_model) if of_model else None)
+    return replace(found, read=validated(Reading, asdict(found.read) | {**reading}, "The options"))
 
 
 def validated(kind: Any, values: Any, where: str) -> Any:

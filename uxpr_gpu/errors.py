@@ -46,6 +46,12 @@ def blaming_backend() -> Iterator[None]:
         ) from error
 
 
+def require_positive(**values: float | None) -> None:
+    for name, value in values.items():
+        if value is not None and not value > 0:
+            raise SetupError(f"{name} must be above 0, not {value}.")
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt word, or else all of them."""
     choices = list(choices)

@@ -16,7 +16,7 @@ from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.vote import VOTE
-from uxpr_gpu.repack.findings import Findings
+from uxpr_gpu.repack.findings import Findings, describe_findings
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.scans.clearance import not_cleared
 from uxpr_gpu.scans.geometry import voxel_mm3
@@ -50,6 +50,10 @@ class Result(Findings):
     timings: Timings
     inspection: Inspection
     caution: str  # why a device could have been missed, if anything shows that
+
+    def __repr__(self) -> str:
+        about = self.devices, self.score, self.trained_on, self.caution
+        return f"<Result: {describe_findings(*about)}>"
 
 
 class NotCleared(ScanError):

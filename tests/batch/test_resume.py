@@ -1,7 +1,7 @@
 """What a run folder holds, and what the same command does the next time."""
 
 import json
-import shutil
+from pathlib import Path
 
 import h5py
 import pytest
@@ -47,6 +47,8 @@ def test_only_what_has_changed_is_screened_again(night, capsys):
     assert not (night.run / "scans/broken later.nii.h5").exists()
 
     (night.archive / "broken later.nii").unlink()
+    assert here(*night.command()) == 3
+    assert here("forget", night.run, "broken later.nii") == 0
     assert here(*night.command()) == 0
     assert "7 scans = 4 flagged + 3 not flagged + 0 not screened" in capsys.readouterr().out
     tables = {path: path.read_bytes() for path in night.run.glob("*.csv")}
@@ -66,7 +68,7 @@ def test_only_what_has_changed_is_screened_again(night, capsys):
     assert [path.name for path in night.run.rglob("*outdated")] == ["broken later.nii.h5-outdated"]
 
 
-def test_a_sample_is_kept_and_other_models_and_scans_stay_out(night, toy_table, tmp_path, capsys):
+def test_a_sample_is_kept_and_other_models_stay_out(night, toy_table, tmp_path, capsys):
     night.add(*"abcdefg")
     code, output = night.screen("--sample", 3)
     assert (code, "Forecast for the other 4 scans" in output) == (0, True), output
@@ -83,9 +85,6 @@ def test_a_sample_is_kept_and_other_models_and_scans_stay_out(night, toy_table, 
     assert "another model" in capsys.readouterr().err
     assert here(*night.command("-c", tmp_path / "c.yaml")) == 2
     assert "its settings differ" in capsys.readouterr().err
-    shutil.copytree(night.archive, tmp_path / "twin")
-    assert here("screen", tmp_path / "twin", "-m", night.model, "-o", night.run) == 2
-    assert "would replace it" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in before} == before
 
 
@@ -121,8 +120,17 @@ def test_gpu_without_one_is_an_error_and_no_run(night):
 
 
 def test_every_name_has_a_result_path_of_its_own_inside_the_run():
-    names = ["a", "a.h5/b", "a.h5", "../a", "é" * 127, "é" * 126 + "e", "x/" + "y" * 255]
-    paths = [result_path(name).split("/") for name in names]
+    names = [
+        "a",
+        "a.h5/b",
+        "a.h5",
+        "../a",
+        "é" * 127,
+        "é" * 126 + "e",
+        "x/" + "y" * 255,
+        "z/" * 2030 + "a",
+    ]
+    paths = [result_path(Path("/run"), name).split("/") for name in names]
     for path in paths:
         assert path[0] == "scans"
         assert all(len(part.encode()) < 255 and part != ".." for part in path)

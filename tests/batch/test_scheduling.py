@@ -25,7 +25,7 @@ def assert_as_one_by_one(night, model):
                 uxpr_gpu.read_scan(night.archive / name), model, device="cpu"
             )
             assert (outcome.score, outcome.devices) == (alone.score, alone.devices)
-            with h5py.File(run.result(name)) as file:
+            with h5py.File(run.result_file(name)) as file:
                 np.testing.assert_array_equal(file["rating"], alone.rating)
                 for classifier, stored in file["segments/probability"].items():
                     np.testing.assert_array_equal(stored, 1 - alone.opinions[classifier][:, 0])
@@ -116,7 +116,7 @@ def test_a_separately_started_cluster_with_tls(night, model, tmp_path):
         address = json.loads(contact.read_text())["address"]
         dask("worker", "--nworkers", "2", "--nthreads", "2")
 
-        code, output = night.screen("--scheduler", address, **tls)
+        code, output = night.screen("--scheduler", contact, **tls)
         assert (code, list(night.errors)) == (3, ["kill"]), output
         assert len({process for process, _ in night.events("read")}) >= 2
         assert_as_one_by_one(night, model)

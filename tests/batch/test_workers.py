@@ -149,10 +149,8 @@ def test_no_call_to_dask_can_swallow_the_end_of_a_run(tmp_path, monkeypatch, mom
         client = SimpleNamespace(nthreads=call)
         if moment == "connecting":
             monkeypatch.setattr(cluster, "joined", joined)
-            job = screen.Job(
-                [], SimpleNamespace(file=b"", refitted_file=b""), tmp_path, scheduler="mock"
-            )
-            work = screen._work(job, SimpleNamespace(folder=tmp_path), [], 0)
+            job = screen.Job([], None, tmp_path, scheduler="mock")
+            work = screen._Screening.work(SimpleNamespace(job=job, run=None), [], 0)
         else:
             work = Pool(client, tmp_path, "", "cpu", Limits()).watch()
         task = asyncio.create_task(work)

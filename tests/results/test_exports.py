@@ -1,5 +1,7 @@
 """Other libraries read the exports, and find each device on its own voxels."""
 
+import shutil
+
 import nibabel
 import numpy as np
 import pydicom
@@ -7,7 +9,7 @@ import pytest
 import SimpleITK as sitk
 from PIL import Image
 
-from tests.toys import HOSTILE, OUTER, here, rows_of
+from tests.toys import HOSTILE, OUTER, here, rows_of, write_scan
 
 DEVICE_VOXELS, DEVICE_HU = np.prod(OUTER), 1000  # Nothing else in a toy bag is as dense.
 
@@ -99,3 +101,46 @@ def test_what_cannot_be_exported_is_named(morning, tmp_path, capsys, scan, name,
     assert here("export", morning / "run", scan, "--format", "nifti", "-o", tmp_path / name) == 2
     assert message in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "mask", "ct"),
+    [("nifti", "mask.nii.gz", "ct.nii.gz"), ("slicer", "seg.nrrd", "ct.nrrd")],
+)
+def test_the_flagged_bags_are_exported_with_their_ct(morning, tmp_path, kind, mask, ct):
+    options = "--format", kind, "-o", tmp_path, "--flagged", "--with-ct"
+    assert here("export", morning / "run", *options) == 0
+    assert len(list(tmp_path.rglob(f"*.{mask}"))) == len(list(tmp_path.rglob(f"*.{ct}"))) == 10
+    labels, scan = (sitk.ReadImage(tmp_path / f"frames.dcm.{end}") for end in (mask, ct))
+    np.testing.assert_array_equal(*map(sitk.GetArrayFromImage, (labels > 0, scan > DEVICE_HU)))
+    assert here("export", morning / "run", *options) == 2
+
+
+def test_a_whole_run_names_what_it_could_not_export(morning, tmp_path, capsys):
+    moved = shutil.copytree(morning / "archive", tmp_path / "moved")
+    write_scan(moved / "lane0/bag0.nii", 1, 2)
+    options = "--format", "dicos", "-o", tmp_path / "out", "--with-ct", "--inputs", moved
+    assert here("export", morning / "run", *options) == 3
+    said = capsys.readouterr().out
+    assert "<b>cut.nii: not exported" in said and "bag0.nii: its CT was not written" in said
+    assert [len(list(tmp_path.rglob(end))) for end in ("*.tdr.dcs", "*.ct.nrrd")] == [13, 12]
+
+
+def test_a_threat_report_refers_to_the_slices_of_each_threat(morning, tmp_path):
+    slices = sorted(
+        map(pydicom.dcmread, (morning / "archive/tilted").iterdir()),
+        key=lambda file: file.ImagePositionPatient[2],
+    )
+    uids = [file.SOPInstanceUID for file in slices]
+    path = export(morning, "tilted", "dicos", tmp_path / "a.dcs")
+    report = pydicom.dcmread(path)
+    assert [item.ReferencedSOPInstanceUID for item in report.ReferencedStudySequence] == uids
+    referred = [
+        [
+            item.ReferencedSOPInstanceUID
+            for item in t.PTORepresentationSequence[0].ReferencedInstanceSequence
+        ]
+        for t in report.ThreatSequence
+    ]
+    assert sorted(referred, key=lambda own: uids.index(own[0])) == [uids[2:10], uids[13:21]]
+    assert len(pytest.importorskip("pydicos").TDRLoader(path).get_data()["PTOs"]) == 2

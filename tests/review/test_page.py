@@ -11,6 +11,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from tests.toys import HOSTILE, here, rows_of
+from uxpr_gpu.results.hdf5 import _seal
 from uxpr_gpu.review.picture import PANEL
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -39,6 +40,10 @@ def page(browser, morning, tmp_path):
     assert not [m for m in mishaps if "ABORTED" not in str(getattr(m, "failure", ""))]
 
 
+def reseal(path):
+    path.write_bytes(path.read_bytes() + _seal(path.read_bytes()))
+
+
 def column(page, number):
     return page.locator(f"#bags td:nth-child({number})").all_text_contents()
 
@@ -46,6 +51,7 @@ def column(page, number):
 def test_it_opens_with_totals_failures_and_the_flagged_bags_by_score(page, morning):
     assert page.text_content("#totals") == "14 scans = 10 flagged + 3 not flagged + 1 not screened"
     assert "24 simulated bags" in page.text_content("#notice")
+    assert f"from {morning / 'archive'}." in page.text_content("#origin")
     name, cause = page.locator("#failures td").all_text_contents()
     assert (name, "NIfTI header" in cause) == ("<b>cut.nii", True)
     rows = [row for row in rows_of(morning / "run/summary.csv") if row["status"] == "flagged"]
@@ -59,6 +65,7 @@ def test_a_bag_that_cannot_be_cleared_is_shown_with_its_caution(browser, run):
     for name in "lane0/bag0.nii", "lane1/bag1.nii":
         with h5py.File(run / f"scans/{name}.h5", "r+") as file:
             file.attrs["caution"] = "It is <b>noise."
+        reseal(run / f"scans/{name}.h5")
     assert here("report", run) == 0
     with browser.new_page() as page:
         page.goto((run / "report/index.html").as_uri())

@@ -1,4 +1,4 @@
-"""Detection the backend, and say why."""
+"""Choose the backend, and say why."""
 
 from typing import Literal, NamedTuple
 

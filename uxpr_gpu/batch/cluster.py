@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import json
 import logging
 import multiprocessing
 import os
@@ -10,6 +11,7 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
 
 import dask
@@ -19,6 +21,7 @@ from distributed.core import Status
 from uxpr_gpu.backends.choose import Choice, Device, choose
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.system.machine import usable_cores
+from uxpr_gpu.system.process import spawning
 
 #: What a worker takes before it holds any scan.
 WORKER_BYTES = 2**29
@@ -61,7 +64,7 @@ def choose_apart(device: Device) -> Choice:
     """`choose` in another process, so that this one holds no memory on the first card."""
     if device == "cpu" or not find_spec("cupy"):
         return choose(device)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    with spawning(), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(choose, device).result()
 
 
@@ -88,6 +91,7 @@ async def started(plan: list[WorkerSpec], memory_bytes: int) -> AsyncIterator[Cl
     shared = {"host": _LOOPBACK, "protocol": "tls", "security": security, "dashboard": False}
     shared["dashboard_address"] = f"{_LOOPBACK}:0"
     async with AsyncExitStack() as stack:
+        stack.enter_context(spawning())
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="uxpr-"))
         stack.enter_context(dask.config.set({**_LOCAL_SETTINGS, "temporary-directory": scratch}))
         scheduler = await stack.enter_async_context(Scheduler(port=0, **shared))
@@ -125,12 +129,17 @@ async def _kill_workers(nannies: list[Nanny]) -> None:
 
 @asynccontextmanager
 async def joined(address: str) -> AsyncIterator[Client]:
-    """Dask's configuration supplies the TLS settings."""
+    """By its address or its scheduler file. Dask's configuration supplies the TLS settings."""
     try:
-        client = await _client(address, Security())
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        is_file = os.path.exists(address) or (
+            ":" not in address and ("/" in address or address.endswith(".json"))
+        )
+        contact = json.loads(Path(address).read_bytes())["address"] if is_file else address
+        client = await _client(contact, Security())
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise SetupError(
-            f"{address}: cannot join this scheduler ({error}). Check the address and TLS settings."
+            f"{address}: cannot join this scheduler ({error}). "
+            "Check the address or file, and the TLS settings."
         ) from None
     async with client:
         yield client

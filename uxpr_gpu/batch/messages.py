@@ -40,7 +40,7 @@ class TooBig(NamedTuple):
 
 class WorkerInfo(NamedTuple):
     version: str
-    host: str
+    allocation: str  # see `machine.allocation`
     sharing_group: str  # see `handoff`
     cores: int
     free_bytes: int

@@ -1,121 +1,211 @@
-"""Open or resume a run folder, and work out which scans are still to be screened."""
+"""Bring a run's record up to date with its inputs, and say which scans are to be screened."""
 
 import json
 import logging
 import os
-import random
-from collections.abc import Sequence
-from dataclasses import asdict
+import time
+from collections.abc import Container, Iterator
+from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from uxpr_gpu.batch.messages import ScanTask
-from uxpr_gpu.errors import SetupError
 from uxpr_gpu.model.model import Model
-from uxpr_gpu.results.outcome import recipe
-from uxpr_gpu.results.run import (
-    MANIFEST,
-    MODEL,
-    PENDING,
-    REFITTED_MODEL,
-    Manifest,
-    Run,
-    read_manifest,
-)
-from uxpr_gpu.scans import Reading, Source, find_scans
-from uxpr_gpu.system.files import printable, writing
+from uxpr_gpu.results.matching import Matching
+from uxpr_gpu.results.outcome import PENDING, Outcome
+from uxpr_gpu.results.run import Run
+from uxpr_gpu.scans import Archive, Reading, Source
+from uxpr_gpu.scans.contents import current_digest
+from uxpr_gpu.system.files import printable
+
+_FIRST_RETRY_S = 60  # of a failed scan that has not changed, while watching
 
 log = logging.getLogger(__name__)
 
 
-class Entry(NamedTuple):
-    """A scan that a run must account for."""
-
-    name: str
-    title: str  # where it lies
-    fingerprint: str
-    source: Source | Path  # as in `ScanTask`
-    error: str = ""  # why it cannot be screened, if that is settled
+def task_for(run: Run, model: Model, known: Outcome, source: Source | Path, read: dict) -> ScanTask:
+    config = json.dumps({"read": read, **asdict(model.settings)})
+    about = {"scan": known.scan, "source": known.source, "run": run.manifest.id, "config": config}
+    about |= {"model": model.digest, "model_notice": model.notice}
+    return ScanTask(source, run.result_file(known.scan), about)
 
 
-def find_inputs(inputs: Sequence[Path], reading: Reading, folder: Path) -> list[Entry]:
-    """Find the scans, none of which may lie in the run folder."""
-    archive = find_scans(inputs, reading, exclude=[folder] if (folder / MANIFEST).exists() else [])
-    inside = os.path.join(folder.resolve(), "")
-    for path in {*inputs, *(source.path.parent for source in archive.sources)}:
-        if os.path.join(path.resolve(), "").startswith(inside):
-            raise SetupError(f"{folder}: it holds inputs. Give the run a folder of its own.")
-    ignored = ", ".join(f"{count} {why}" for why, count in archive.ignored_counts.items())
-    log.info(f"Found {len(archive.sources)} scans." + (f" Ignored: {ignored}." if ignored else ""))
-    return [Entry(s.name, s.title, s.fingerprint(), s) for s in archive.sources]
+class Planner:
+    """Once a run has seen a scan it accounts for it for good, and a result belongs to its bytes."""
 
+    def __init__(self, run: Run, model: Model, reading: Reading, settle_s: float = 0) -> None:
+        """With `settle_s`, a scan counts only once it has not changed for so long."""
+        self.run, self.model, self.reading, self.settle_s = run, model, reading, settle_s
+        self.is_cancelled = False  # Another thread sets it to cut an update short.
+        self._tried: dict[
+            str, tuple[str, float, float]
+        ] = {}  # fingerprint; when, and wait, to retry
+        self._unsettled: dict[str, tuple[str, float]] = {}  # by place: fingerprint, and since when
+        self._template = task_for(run, model, Outcome("-"), Path(), asdict(reading)).about
 
-def earlier_entries(earlier: Run) -> list[Entry]:
-    entries, unfinished = [], f"Not screened in {printable(earlier.folder)} yet. Finish that run."
-    for name, outcome in earlier.outcomes.items():
-        known = name, outcome.source, outcome.fingerprint, earlier.result(name).absolute()
-        error = "" if outcome.has_result else outcome.error.replace(PENDING, unfinished)
-        entries.append(Entry(*known, error))
-    return entries
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._unsettled)
 
+    def update(
+        self, archive: Archive, busy: Container[str] = (), admit_new: bool = True
+    ) -> list[ScanTask]:
+        """The `busy` scans are being screened, and are left as they are."""
+        found, now = Matching(dict(self.run.outcomes), archive.sources), time.monotonic()
+        waiting, self._unsettled = self._unsettled, {}
 
-def open_run(
-    folder: Path, inputs: Sequence[Path], entries: list[Entry], reading: Reading, model: Model
-) -> tuple[Run, list[ScanTask]]:
-    """Return the run, with every result that still holds, and tasks for the other scans."""
-    stored = set((folder / "scans").rglob("*.h5"))
-    if stored and read_manifest(folder).model != model.digest:
-        raise SetupError(
-            f"{folder}: its results come from another model. Resume with -m {folder / MODEL}, or "
-            "`uxpr rescore` it into another folder and resume that."
+        def is_settled(source: Source) -> bool:
+            seen, since = waiting.get(source.title, ("", now))
+            since = since if seen == source.seen else now
+            if now - since < self.settle_s:
+                self._unsettled[source.title] = source.seen, since
+            return now - since >= self.settle_s
+
+        changed = {
+            name: source
+            for name, source in found.matched.items()
+            if name not in busy and self._needs_a_look(name, source, now) and is_settled(source)
+        }
+        new = [source for source in found.new if is_settled(source)]
+        missing = {name: outcome for name, outcome in found.missing.items() if name not in busy}
+        absorbing = self._absorb(missing, [*changed.values(), *new], archive)
+        self.run.note(
+            replace(outcome, gone=True) for outcome in missing.values() if not outcome.gone
         )
-    paths, names = [str(path.absolute()) for path in inputs], [entry.name for entry in entries]
-    of_model = model.digest, model.origin, model.notice, model.threshold
-    run = Run(folder, Manifest(*of_model, paths, asdict(reading), names))
-    run.recall()
-    _refuse_clashes(run, entries)
+        for name in missing:
+            self._tried.pop(name, None)
+        taken = {*self.run.outcomes}
+        for source in new:
+            if admit_new or source.title in absorbing:
+                changed[name := next(n for n in _names_for(source) if n not in taken)] = source
+                taken.add(name)
+        return self._tasks(changed, now)
 
-    config = json.dumps({"read": asdict(reading), **asdict(model.settings)})
-    shared = {"config": config, "model": model.digest, "model_notice": model.notice}
-    # Scans that failed before go last: they are the likeliest to cost a worker again.
-    entries = sorted(entries, key=lambda entry: run.outcomes[entry.name].error != PENDING)
-    tasks = []
-    for name, title, fingerprint, source, error in entries:
-        if error:
-            run.set_aside(name, error)
-        elif not run.keep_if_made_by(name, recipe(fingerprint, config, model.digest)):
-            about = {"scan": name, "source": title, "source_fingerprint": fingerprint}
-            tasks.append(ScanTask(source, run.result(name), about | shared))
-    run.sweep()
-    run.save()
-    for name, file in ((MODEL, model.file), (REFITTED_MODEL, model.refitted_file)):
-        if not file:
-            (folder / name).unlink(missing_ok=True)
-        elif not (folder / name).exists() or (folder / name).read_bytes() != file:
-            with writing(folder / name) as aside:
-                aside.write_bytes(file)
-    if others := stored - {run.result(name) for name in names}:
-        log.warning(
-            f"{len(others)} results in {folder / 'scans'} are of scans that are not among these "
-            "inputs. They are kept, but the CSV files leave them out."
+    def _needs_a_look(self, name: str, source: Source, now: float) -> bool:
+        known = self.run.outcomes[name]
+        if known.gone or (known.anchor, known.source) != (source.anchor, printable(source.title)):
+            return True
+        if known.has_result:
+            self._tried.pop(name, None)
+            return known.fingerprint != source.seen or not self._is_read_alike(known, source)
+        seen, retry_at, _ = self._tried.get(name, ("", 0, 0))
+        return seen != source.seen or (self.settle_s > 0 and now >= retry_at)
+
+    def _absorb(
+        self, missing: dict[str, Outcome], sources: list[Source], archive: Archive
+    ) -> set[str]:
+        """Drop the scans that have turned out to be part of another, or no scan at all.
+
+        Half a series, or a data file without its header, looks like a scan while it arrives.
+        Return the places of the sources that took some in.
+        """
+        by_anchor = {outcome.anchor: outcome for outcome in missing.values() if outcome.anchor}
+        if not by_anchor:
+            return set()
+        taking = {
+            anchor: source.title
+            for source in sources
+            for anchor in by_anchor.keys() & map(printable, source.files)
+        }
+        # It may be a folder that could not be listed.
+        unscreened = {anchor for anchor, outcome in by_anchor.items() if not outcome.has_result}
+        no_scans = (
+            {printable(path) for path in (*archive.folders, *(i.path for i in archive.ignored))}
+            if unscreened
+            else set()
         )
-    return run, tasks
+        dropped = [
+            missing.pop(by_anchor[anchor].scan) for anchor in {*taking, *(unscreened & no_scans)}
+        ]
+        for outcome in dropped:
+            self.run.keep_alarm(outcome)
+        if dropped:
+            self.run.forget(outcome.scan for outcome in dropped)
+        return set(taking.values())
 
-
-def _refuse_clashes(run: Run, entries: list[Entry]) -> None:
-    for entry in entries:
-        earlier = run.outcomes[entry.name].source
-        if not (earlier and entry.title) or earlier == printable(entry.title):
-            continue
-        old, new = (
-            t if os.path.exists(t) else t.rpartition("#")[0] for t in (earlier, entry.title)
-        )
-        if os.path.exists(old) and os.path.realpath(old) != os.path.realpath(new):
-            raise SetupError(
-                f"{run.folder}: '{entry.name}' is already the result of {earlier}, and "
-                f"{entry.title} would replace it. Choose another run folder."
+    def _tasks(self, changed: dict[str, Source], now: float) -> list[ScanTask]:
+        outcomes, tasks = [], []
+        for name, source in changed.items():
+            if self.is_cancelled:
+                break
+            known = self.run.outcomes.get(name) or Outcome(name, PENDING)
+            outcome = self._current(known, source)
+            gone = outcome.has_result and not os.path.exists(source.files[0])  # A list names it.
+            outcome = replace(
+                outcome, source=printable(source.title), anchor=source.anchor, gone=gone
             )
+            if not outcome.has_result:
+                seen, _, wait_s = self._tried.get(name, ("", 0, 0))
+                wait_s = 2 * wait_s if seen == source.seen else _FIRST_RETRY_S
+                self._tried[name] = source.seen, now + wait_s, wait_s
+                about = self._template | {"scan": name, "source": outcome.source}
+                tasks.append(
+                    (
+                        known.error not in ("", PENDING),
+                        ScanTask(source, self.run.result_file(name), about),
+                    )
+                )
+            outcomes.append(outcome)
+        self.run.note(outcomes)
+        # Scans that failed before go last: they are the likeliest to cost a worker again.
+        return [task for _, task in sorted(tasks, key=lambda pair: pair[0])]
+
+    def _current(self, known: Outcome, source: Source) -> Outcome:
+        """The result that holds for these files, which may be one that was set aside, or none."""
+        earlier = known if known.has_result else self.run.outdated(known.scan)
+        size, is_same = source.size(), bool(earlier and earlier.fingerprint == source.seen)
+        if earlier and not is_same:
+            if known.has_result and not all(os.access(file, os.R_OK) for file in source.files):
+                return known  # Nothing shows that it has changed.
+            is_same = bool(earlier.digest) and (size, current_digest(source)) == (
+                earlier.size,
+                earlier.digest,
+            )
+        if earlier and is_same and self._is_read_alike(earlier, source):
+            kept = known if known.has_result else self.run.bring_back(earlier)
+            return replace(kept, fingerprint=source.seen)
+        if known.has_result:
+            if not is_same:
+                self.run.keep_alarm(known)
+            self.run.set_aside(known.scan)
+        return Outcome(known.scan, PENDING, fingerprint=source.seen, size=size)
+
+    def _is_read_alike(self, outcome: Outcome, source: Source) -> bool:
+        now = self.reading.changes
+        if outcome.read == now:
+            return True
+        unused = Reading.unused(source.format, outcome.placed, outcome.read, now)
+        return all(outcome.read.get(key) == now.get(key) for key in {*outcome.read, *now} - unused)
 
 
-def sample_of(tasks: list[ScanTask], count: int) -> list[ScanTask]:
-    return random.Random(0).sample(tasks, min(count, len(tasks)))
+def _names_for(source: Source) -> Iterator[str]:
+    """Its name below the inputs. If another scan has that, more of its path, and then a number."""
+    name = source.name
+    above = Path(printable(source.title)).parts[1 : -len(Path(name).parts)]
+    yield name
+    for depth in range(1, len(above) + 1):
+        yield "/".join((*above[-depth:], name))
+    yield from (f"{name} ({number})" for number in count(2))
+
+
+def rescoring_tasks(run: Run, earlier: Run, model: Model) -> list[ScanTask]:
+    """Take over every scan of an earlier run, to be judged from its stored segments."""
+    outcomes, tasks = [], []
+    unfinished = f"Not screened in {printable(earlier.folder)} yet. Finish that run."
+    for name, source in earlier.outcomes.items():
+        known = run.outcomes.get(name)
+        if known and known.has_result and source.has_result and known.is_of_same_scan(source):
+            outcomes.append(known.as_known(source))
+            continue
+        if known and known.has_result:
+            run.keep_alarm(known)
+            run.set_aside(name)
+        error = PENDING if source.has_result else source.error.replace(PENDING, unfinished)
+        outcomes.append(source.without_result(error))
+        if source.has_result:
+            read = asdict(Reading.from_json(source.read))
+            task = task_for(run, model, source, earlier.result_file(name).absolute(), read)
+            task.about["source_fingerprint"] = source.fingerprint
+            tasks.append(task)
+    run.note(outcomes)
+    return tasks

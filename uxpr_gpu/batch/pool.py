@@ -90,7 +90,7 @@ class Pool:
         self.lost_workers, self._card_is_optional = 0, device == "auto"
         self._backend_fault: TaskFailure | None = None
         self._waiting: list[Claim] = []
-        self._memory: dict[str, int] = {}  # by machine, as it was before any scan was read
+        self._memory: dict[str, int] = {}  # by allocation, as it was before any scan was read
         self._start_failures: list[str] = []  # since a worker was last ready
         self._keys = zip(itertools.repeat(f"uxpr-{uuid4().hex}"), itertools.count())
         self._background: set[asyncio.Task[None]] = set()
@@ -193,7 +193,7 @@ class Pool:
                 Cause.WORKER, f"it has uxpr {machine.version}. Install {__version__}."
             )
         worker.machine = machine
-        self._memory.setdefault(machine.host, self.limits.memory_bytes or machine.free_bytes)
+        self._memory.setdefault(machine.allocation, self.limits.memory_bytes or machine.free_bytes)
         taken = {other.card for other in self.living}
         card = next((i for i, name in enumerate(machine.cards) if name not in taken), None)
         if card is not None:
@@ -264,15 +264,15 @@ class Pool:
             claim.worker.set_result(worker)
 
     def _beside(self, worker: Worker) -> list[Worker]:
-        """The workers of the same machine, itself among them."""
-        host = worker.machine and worker.machine.host
-        return [w for w in self.workers.values() if w.machine and w.machine.host == host] or [
-            worker
-        ]
+        """The workers of the same machine, job or container, itself among them."""
+        own = worker.machine and worker.machine.allocation
+        beside = [w for w in self.workers.values() if w.machine and w.machine.allocation == own]
+        return beside or [worker]
 
     def _budget(self, worker: Worker) -> int:
         assert worker.machine
-        return max(1, self._memory[worker.machine.host] - WORKER_BYTES * len(self._beside(worker)))
+        memory_bytes = self._memory[worker.machine.allocation]
+        return max(1, memory_bytes - WORKER_BYTES * len(self._beside(worker)))
 
     def _need(self, claim: Claim, worker: Worker) -> float:
         if claim.need_bytes is not None:

@@ -19,8 +19,8 @@ ON_THE_CARD = ("unpack", "extract")
 class RunProgress:
     """Shows progress, and leaves it in the run folder for `uxpr status`."""
 
-    def __init__(self, folder: Path, total: int) -> None:
-        self._path, self._total = folder / _PACE, total
+    def __init__(self, folder: Path, total: int, watching: bool) -> None:
+        self._path, self._total, self._watching = folder / _PACE, total, watching
         self._started, self._noted, self._done = time.time(), 0.0, 0
         self._bar = progress_bar("Screening", "scan", total)
 
@@ -33,13 +33,19 @@ class RunProgress:
         with suppress(OSError):
             self._path.unlink(missing_ok=True)
 
+    def expect(self, count: int) -> None:
+        if count and self._watching and self._done == self._total:  # Waiting is not working.
+            self._started, self._done, self._total = time.time(), 0, 0
+        self._total += count
+        self._bar.total = (self._bar.total or 0) + count
+
     def advance(self) -> None:
         self._done += 1
         now = time.time()
         per_hour = 3600 * self._done / max(now - self._started, 1e-3)
         self._bar.set_postfix_str(f"{per_hour:,.0f} bags an hour", refresh=False)
         self._bar.update()
-        if now - self._noted > 1:
+        if now - self._noted > 1 or self._done == self._total:
             self._noted = now
             self._path.write_text(json.dumps([per_hour, self._total - self._done]))
 
@@ -50,6 +56,8 @@ def current_pace(folder: Path) -> str:
         per_hour, left = json.loads((folder / _PACE).read_text())
     except (OSError, ValueError):  # It is not there yet, or is being written.
         return "no pace measured yet"
+    if not left:
+        return "no scan is waiting"
     return f"{per_hour:,.0f} bags an hour, {_duration(3600 * left / per_hour)} left"
 
 

@@ -12,7 +12,9 @@ import asyncio
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -29,7 +31,7 @@ from uxpr_gpu.system.files import printable
 
 #: A call to HIVE-COTE costs as much as hundreds of segments.
 BATCH_BAGS = 8
-_BATCH_WAIT_S = 20
+_BATCH_WAIT_S, _WATCHING_WAIT_S = 20, 1
 #: Outputs may go missing this often before the pool has noticed any lost worker.
 _UNEXPLAINED_LOSSES = 3
 #: If the card's stage fails for this many scans in a row, the fault is not theirs.
@@ -84,27 +86,45 @@ class _Waiting(NamedTuple):
 
 
 class ScanScheduler:
-    def __init__(self, pool: Pool, reading: Reading, record: Callable[[Outcome], None]) -> None:
+    def __init__(
+        self, pool: Pool, reading: Reading, record: Callable[[Outcome], None], is_watching: bool
+    ) -> None:
+        self._batch_wait_s = _WATCHING_WAIT_S if is_watching else _BATCH_WAIT_S
         self.pool, self.reading, self.record = pool, reading, record
         self._unjudged: list[_Waiting] = []
         self._failed_on_card: set[str] = set()  # since a scan last passed that stage
         self._expected: set[str] = set()  # the scans that may yet join a batch
+        self._left: deque[ScanTask] = deque()
+        self.busy: set[str] = set()  # the scans that have no outcome yet
+        self.idle = asyncio.Event()  # while there are none
+        self._submitted = asyncio.Event()
 
-    async def screen(self, tasks: list[ScanTask]) -> None:
-        """Record an outcome for every task, unless a fault of the whole run raises."""
-        self._expected, self._left = {task.name for task in tasks}, iter(tasks)
+    def submit(self, tasks: list[ScanTask]) -> None:
+        self._left += tasks
+        for names in (self._expected, self.busy):
+            names.update(task.name for task in tasks)
+        (self.idle.clear if self.busy else self.idle.set)()
+        self._submitted.set()
+
+    async def serve(self) -> None:
+        """Record an outcome for every task. It ends only if a fault of the whole run raises."""
         async with asyncio.TaskGroup() as self._group:
             lanes: list[asyncio.Task[None]] = []
-            while not (lanes and all(lane.done() for lane in lanes)):
+            while True:
                 # A lane holds one scan at a time, which bounds the memory that waiting ones take.
-                slots = self.pool.slots
+                lanes, slots = [lane for lane in lanes if not lane.done()], self.pool.slots
                 wanted = 2 * slots(Place.READER) + BATCH_BAGS * max(1, slots(Place.HOST))
-                lanes += [self._group.create_task(self._lane()) for _ in range(wanted - len(lanes))]
+                more = min(wanted - len(lanes), len(self._left))
+                lanes += [self._group.create_task(self._lane()) for _ in range(more)]
                 self._send_batch()
-                await asyncio.wait(lanes, timeout=1)
+                self._submitted.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(0.5):
+                        await self._submitted.wait()
 
     async def _lane(self) -> None:
-        for task in self._left:
+        while self._left:
+            task = self._left.popleft()
             try:
                 outcome = await self._with_retry(task)
             except ScanError as error:
@@ -113,6 +133,9 @@ class ScanScheduler:
                 outcome = Outcome(task.name, printable(named))
             self._expected.discard(task.name)
             self.record(outcome)
+            self.busy.discard(task.name)
+            if not self.busy:
+                self.idle.set()
 
     async def _with_retry(self, task: ScanTask) -> Outcome:
         failed_before: dict[int, TaskFailure] = {}
@@ -198,7 +221,7 @@ class ScanScheduler:
 
     def _send_batch(self) -> None:
         waiting = self._unjudged
-        overdue = waiting and time.monotonic() - waiting[0].since > _BATCH_WAIT_S
+        overdue = waiting and time.monotonic() - waiting[0].since > self._batch_wait_s
         if len(waiting) >= BATCH_BAGS or overdue or (waiting and not self._expected):
             self._unjudged = []
             self._group.create_task(self._judge_batch(waiting))

@@ -1,5 +1,6 @@
 """What runs on a worker. Each task finds the model and backend in the worker's `WorkerState`."""
 
+import errno
 import json
 import socket
 import threading
@@ -22,25 +23,21 @@ from uxpr_gpu.model.pickles import library_versions, pickling_versions
 from uxpr_gpu.pipeline import conclude, measure
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.table import Features
-from uxpr_gpu.results.hdf5 import open_file, read_inspection, read_segments, write_result
+from uxpr_gpu.results.hdf5 import damage_to, open_file, read_inspection, read_segments, write_result
+from uxpr_gpu.results.manifest import MODEL, model_in_use
 from uxpr_gpu.results.outcome import Outcome
-from uxpr_gpu.results.run import MODEL, model_in_use
 from uxpr_gpu.review.picture import draw_bag
 from uxpr_gpu.scans import Reading, Scan, peek_source, read_source
+from uxpr_gpu.scans.contents import read_unchanging
 from uxpr_gpu.scans.inspection import inspect_scan
-from uxpr_gpu.system.machine import free_memory_bytes, return_freed_memory, usable_cores
+from uxpr_gpu.system.machine import allocation, free_memory_bytes, return_freed_memory, usable_cores
 from uxpr_gpu.unpack.levels import scan_levels
+from uxpr_gpu.unpack.memory import sieving_bytes
 
 #: The attributes of a result that stay true when its segments are judged anew.
 _OF_UNPACKING = {
-    "units",
-    "placed",
-    "notes",
-    "tags",
-    "itk_affine",
-    "backend",
-    "hardware",
-    "device_bytes",
+    *("source_digest", "source_bytes", "units", "placed", "notes", "tags", "instances"),
+    *("itk_affine", "backend", "hardware", "device_bytes"),
 }
 
 #: A method of `WorkerState` that takes a number of threads and a bag, and advances the bag.
@@ -96,6 +93,12 @@ class WorkerState:
             if need_bytes > granted_bytes:
                 return TooBig(need_bytes)
         for stage in stages:
+            if stage is WorkerState.measure and granted_bytes is not None:
+                with bag.timings.of("levels"):
+                    levels, lowest = bag.outputs["levels"][0], self.settings.unpack.lowest_level
+                    need_bytes = 6 * bag.voxels + threads * sieving_bytes(levels, lowest)
+                if need_bytes > granted_bytes:
+                    return TooBig(need_bytes)
             stage(self, threads, bag)
         with bag.timings.of("handoff"):
             for name, value in bag.outputs.items():
@@ -111,7 +114,10 @@ class WorkerState:
     def read(self, _threads: int, bag: Bag) -> None:
         assert not isinstance(bag.task.source, Path)
         with bag.timings.of("read"):
-            scan = read_source(bag.task.source, bag.reading)
+            scan, contents = read_unchanging(bag.task.source, bag.reading, read_source)
+        bag.about |= zip(
+            ("source_fingerprint", "source_digest", "source_bytes"), contents, strict=True
+        )
         self._keep_levels(bag, scan)
 
     def _keep_levels(self, bag: Bag, scan: Scan) -> None:
@@ -121,6 +127,7 @@ class WorkerState:
             bag.outputs["levels"] = scan_levels(scan, self.settings.unpack), scan.affine
         bag.about |= {"units": scan.units, "placed": scan.placed, "notes": "\n".join(scan.notes)}
         bag.about["tags"], bag.voxels = json.dumps(scan.tags), scan.hu.size
+        bag.about["instances"] = json.dumps(scan.instances)
         if scan.itk_affine is not None:
             bag.about["itk_affine"] = scan.itk_affine
 
@@ -140,14 +147,11 @@ class WorkerState:
         """In place of `read` and `measure`, take the segments from an earlier result."""
         result = bag.task.source
         assert isinstance(result, Path)
-        try:
-            with bag.timings.of("read"), open_file(result) as file:
-                bag.outputs["segments"] = read_segments(file)
-                bag.inspection = read_inspection(file)
-                bag.about |= {name: file.attrs[name] for name in _OF_UNPACKING & file.attrs.keys()}
-                bag.voxels = int(file.attrs["shape"].prod())
-        except (OSError, KeyError) as error:
-            raise ScanError(f"{result} is damaged ({error}). Screen the scan again.") from None
+        with bag.timings.of("read"), damage_to(result), open_file(result) as file:
+            bag.outputs["segments"] = read_segments(file)
+            bag.inspection = read_inspection(file)
+            bag.about |= {name: file.attrs[name] for name in _OF_UNPACKING & file.attrs.keys()}
+            bag.voxels = int(file.attrs["shape"].prod())
 
     def describe(self, _threads: int, bag: Bag) -> None:
         found = self._take(bag, "segments")
@@ -193,7 +197,10 @@ class WorkerState:
             write_result(path, result, picture, about)
             return Outcome.from_result(path)
         except OSError as error:
-            return TaskFailure(Cause.RUN, f"{path}: cannot be written ({error.strerror or error})")
+            cause = f"{path}: cannot be written ({error.strerror or error})"
+            if error.errno in (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ):
+                return TaskFailure(Cause.SCAN, f"{cause}. Give the scan a shorter, plainer name.")
+            return TaskFailure(Cause.RUN, cause)
 
 
 #: By run folder: a shared cluster may serve several runs.
@@ -206,7 +213,7 @@ def describe(device: Device) -> WorkerInfo:
         with suppress(Exception):  # There is no CuPy, no driver or no card.
             cards = [f"{host} {card}" for card in card_identifiers()]
     group = handoff.sharing_group()
-    return WorkerInfo(__version__, host, group, usable_cores(), free_memory_bytes(), cards)
+    return WorkerInfo(__version__, allocation(), group, usable_cores(), free_memory_bytes(), cards)
 
 
 def set_up(token: str, folder: Path, digest: str, card: int | None) -> str | TaskFailure:

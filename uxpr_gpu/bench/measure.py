@@ -104,7 +104,7 @@ def _time_run(job: Job, cards: int) -> tuple[dict[str, Any], Run]:
         medians = {
             n: t / (cards if n in ON_THE_CARD else usable_cores()) for n, t in medians.items()
         }
-    with open_file(run.result(outcomes[-1].scan)) as file:
+    with open_file(run.result_file(outcomes[-1].scan)) as file:
         peaks["device"] = int(file.attrs["device_bytes"])
     return {
         "scans": len(outcomes),
@@ -118,7 +118,7 @@ def _time_run(job: Job, cards: int) -> tuple[dict[str, Any], Run]:
 
 
 def _check(run: Run, source: Source, expected: Result) -> None:
-    with open_file(run.result(source.name)) as file:
+    with open_file(run.result_file(source.name)) as file:
         for difference in differences(file, expected, TOLERANCE):
             require(False, f"{source.name} differs from its screening on the CPU: {difference}")
 

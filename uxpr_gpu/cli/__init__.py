@@ -24,6 +24,7 @@ _COMMANDS = (
     "doctor",
     "screen",
     "status",
+    "forget",
     "report",
     "export",
     "rescore",

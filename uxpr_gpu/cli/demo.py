@@ -17,13 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.batch.screen import Job, screen_archive
-    from uxpr_gpu.config import load_config
+    from uxpr_gpu import screen, train
     from uxpr_gpu.labels.objects import read_objects
-    from uxpr_gpu.model.file import check_writable, save_model
+    from uxpr_gpu.model.file import check_writable
     from uxpr_gpu.simulate.archive import write_bags
     from uxpr_gpu.system.progress import progress_bar
-    from uxpr_gpu.training.fit import train
 
     folder, model_path = args.folder, args.folder / "demo.uxpr"
     check_writable(model_path)
@@ -35,13 +33,12 @@ def run(args: argparse.Namespace) -> int:
         truth = write_bags(folder / "archive", _NEW_BAGS, 2, _VOXEL_MM, progress=bar.update)
 
     print("\n2/3 Training a small model (the first time, Numba compiles too)", flush=True)
-    model = train(training, load_config("ci"), folder / ".uxpr-cache", args.device)
-    save_model(model, model_path)
+    model = train(training, model_path, config="ci", device=args.device)
     describe(model)
 
     print("\n3/3 Screening bags that it has not seen", flush=True)
     scans = folder / "archive" / "scans"
-    done = screen_archive(Job([scans], model, folder / "run", device=args.device))
+    done = screen(scans, folder / "run", model, device=args.device)
     print(f"\n{'Scan':18} {'Status':12} {'Found':>5} {'Score':>6}  Really holds")
     for bag in read_objects(truth):
         outcome = done.outcomes[bag.scan.name]

@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from uxpr_gpu.cli import options
-from uxpr_gpu.errors import SetupError
+from uxpr_gpu.cli import options, reading
 from uxpr_gpu.evaluation.names import EXPERIMENTS, USUAL
 
 
@@ -44,20 +43,10 @@ def _folds(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.evaluation.experiments import evaluate
-    from uxpr_gpu.evaluation.report import claim
-    from uxpr_gpu.evaluation.score_run import score_run
-    from uxpr_gpu.results.run import Run
+    from uxpr_gpu.evaluation.api import evaluate
 
-    config, unscreened = options.config(args), 0
-    if not claim(args.output):
-        raise SetupError(f"{args.output}: its files would be overwritten. Choose another folder.")
-    if args.finished:
-        report, unscreened = score_run(Run.open(args.finished), args.table)
-    else:
-        cache = args.cache or args.output / ".uxpr-cache"
-        how = {name: getattr(args, name) for name in ("test", "folds", "packed_bags", "device")}
-        report = evaluate(args.table, config, cache, list(dict.fromkeys(args.experiments)), **how)
-    report.write(args.output)
+    names = ("test", "config", "experiments", "folds", "packed_bags", "cache", "device")
+    how = {name: getattr(args, name) for name in names} | reading.overrides(args)
+    report = evaluate(args.table, args.output, run=args.finished, **how)
     print(f"Data: {report.data}.", *report.lines(), f"\nWrote {args.output}.", sep="\n")
-    return 3 if unscreened else 0
+    return 3 if report.unscreened else 0

@@ -1,56 +1,49 @@
-"""Write one scan's findings for another program, or draw its channels."""
+"""Write findings for another program, or draw the channels: of one scan, or of a whole run."""
 
 import argparse
 from pathlib import Path
 
 from uxpr_gpu.errors import SetupError
-
-#: Each format, and how its files' names end, by which other programs know them.
-_ENDINGS = {
-    "nifti": (".nii.gz", ".nii"),
-    "slicer": (".seg.nrrd",),
-    "dicos": ("",),
-    "channels": (".png",),
-}
+from uxpr_gpu.system.files import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="RUN")
-    add("scan", metavar="SCAN", help="its name in summary.csv")
-    add("--format", type=str.lower, choices=_ENDINGS, required=True)
-    add("-o", "--output", type=Path, required=True, metavar="PATH", help="the file to write")
+    add("scan", nargs="?", metavar="SCAN", help="its name in summary.csv (default: every scan)")
+    add("--format", type=str.lower, choices=("nifti", "slicer", "dicos", "channels"), required=True)
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="PATH",
+        help="a file, or without SCAN a folder",
+    )
+    add("--flagged", action="store_true", help="only the flagged scans")
+    add("--with-ct", action="store_true", help="also write the CT, as NIfTI or NRRD, beside each")
+    add("--inputs", type=Path, nargs="+", default=(), metavar="INPUT", help="if the scans moved")
     add("--rating", action="store_true", help="nifti: the rating, in place of device numbers")
-    add("--overwrite", action="store_true", help="replace PATH if it exists")
+    add("--overwrite", action="store_true", help="replace files that exist")
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.results.hdf5 import open_file
-    from uxpr_gpu.results.masks import export_nifti, export_slicer
     from uxpr_gpu.results.run import Run
+    from uxpr_gpu.review.export import Export, export
 
-    path, endings = args.output, _ENDINGS[args.format]
-    if not path.name.lower().endswith(endings):
-        raise SetupError(f"{path}: end its name in {' or '.join(endings)}.")
-    if args.rating and args.format != "nifti":
-        raise SetupError("--rating goes with --format nifti.")
-    if path.exists() and not args.overwrite:
-        raise SetupError(f"{path}: exists. Choose another name, or add --overwrite.")
     state = Run.open(args.folder)
-    # An empty mask, or a report with no threats, would read as a bag without devices.
-    outcome = state.screened(args.scan, or_not_cleared=args.format == "channels")
-    with open_file(state.result(outcome.scan)) as result:
-        if args.format == "nifti":
-            export_nifti(result, path, "rating" if args.rating else "device_labels")
-        elif args.format == "slicer":
-            export_slicer(result, path)
-        elif args.format == "dicos":
-            from uxpr_gpu.results.dicos import export_dicos
-
-            export_dicos(result, path)
-        else:
-            from uxpr_gpu.review.channels import draw_channels
-
-            draw_channels(result, path)
-    print(*filter(None, [state.manifest.notice, outcome.caution, f"Wrote {path}."]), sep="\n")
-    return 0
+    how = Export(args.format, args.rating, args.with_ct, args.overwrite, args.inputs)
+    if args.scan and args.flagged:
+        raise SetupError("Name a scan or give --flagged, but not both.")
+    if args.scan:
+        wanted = [state.screened(args.scan, or_not_cleared=args.format == "channels")]
+        paths = {wanted[0].scan: args.output}
+    else:
+        wanted = [o for o in state.outcomes.values() if o.devices or not args.flagged]
+        paths = {o.scan: how.path_in(args.output, o.scan) for o in wanted if how.can_show(o)}
+    faults = list(export(state, paths, how))
+    faults += [f"{o.scan}: not exported. {o.error}" for o in wanted if o.scan not in paths]
+    cautions = [f"{o.scan}: {o.caution}" for o in wanted if o.caution and o.scan in paths]
+    print(*map(printable, (state.manifest.notice, *cautions, *faults)), sep="\n")
+    print(f"Wrote {'' if args.scan else f'{len(paths)} scans to '}{printable(args.output)}.")
+    return 3 if faults else 0

@@ -3,7 +3,6 @@
 import argparse
 import math
 from collections.abc import Callable
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,6 @@ from uxpr_gpu.cli import reading
 
 if TYPE_CHECKING:
     from uxpr_gpu.config import Config
-    from uxpr_gpu.model.model import Model
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -45,12 +43,7 @@ def add_config(parser: argparse.ArgumentParser, purpose: str) -> None:
     reading.add_arguments(parser)
 
 
-def config(args: argparse.Namespace, model: "Model | None" = None) -> "Config":
-    """The config that was asked for. It starts from the model's settings, if there is a model."""
-    from uxpr_gpu.config import Config, load_config
+def config(args: argparse.Namespace) -> "Config":
+    from uxpr_gpu.config import config_with
 
-    if model and not args.config:
-        found = Config(**vars(model.settings))
-    else:
-        found = load_config(args.config or "default", asdict(model.settings) if model else None)
-    return replace(found, read=replace(found.read, **reading.overrides(args)))
+    return config_with(args.config, reading.overrides(args))

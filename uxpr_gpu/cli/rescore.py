@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from uxpr_gpu.cli.screen import add_workers, conclude, working
-from uxpr_gpu.errors import SetupError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,29 +22,7 @@ def _probability(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.batch.screen import Job, screen_archive
-    from uxpr_gpu.model.file import load_model, read_description
-    from uxpr_gpu.repack.methods import method_of
-    from uxpr_gpu.results.run import MODEL, Run
+    from uxpr_gpu.batch.api import rescore
 
-    if not (args.model or args.threshold):
-        raise SetupError("Nothing would change. Give a model with -m, or a --threshold.")
-    if args.output.resolve().is_relative_to(args.folder.resolve()):
-        raise SetupError(f"{args.output}: lies in the run itself. Choose another folder.")
-    earlier, model = Run.open(args.folder), load_model(args.model or args.folder / MODEL)
-    made_with = read_description(args.folder / MODEL)["settings"]
-    if changed := model.settings.differ(made_with, "unpack", "extract"):
-        raise SetupError(
-            f"{args.model}: its `{changed[0]}` settings differ from those of {args.folder}, so it "
-            "needs other segments. Use `uxpr screen`."
-        )
-    if model.repacker.needs_miniature and not method_of(made_with).needs_miniature:
-        raise SetupError(
-            f"{args.model}: its network needs miniatures of the bags, which {args.folder} does not "
-            "hold. Use `uxpr screen`, or a model trained with `repack.method: learned`."
-        )
-    if args.threshold:
-        model = model.with_threshold(args.threshold)
-    inputs = [Path(path) for path in earlier.manifest.inputs]
-    job = Job(inputs, model, args.output, earlier.reading, earlier=earlier, **working(args))
-    return conclude(screen_archive(job))
+    how = working(args) | {"threshold": args.threshold}
+    return conclude(rescore(args.folder, args.output, args.model, **how))

@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from uxpr_gpu.cli import options
-from uxpr_gpu.errors import SetupError
+from uxpr_gpu.cli import options, reading
 
 if TYPE_CHECKING:
     from uxpr_gpu.results.run import Run
@@ -18,6 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-m", "--model", type=Path, required=True, help="a model from `uxpr train`")
     add("-o", "--output", type=Path, required=True, metavar="RUN", help="the run folder")
     add("--sample", type=count, metavar="N", help="screen N scans and forecast the rest")
+    add("--watch", action="store_true", help="go on screening scans as they arrive, until stopped")
+    add(
+        "--settle-s",
+        type=options.positive(float),
+        default=3,
+        metavar="S",
+        help="with --watch: take a scan once it has not changed for so long (3)",
+    )
     add_workers(parser)
     options.add_config(parser, "a config whose `read` section applies")
 
@@ -28,7 +35,12 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("workers (see docs/overnight.md)").add_argument
     cluster = parser.add_mutually_exclusive_group().add_argument
     cluster("--workers", type=count, metavar="N", help="CPU workers to start, beside one per GPU")
-    cluster("--scheduler", metavar="ADDRESS", help="join this Dask cluster and start none")
+    cluster(
+        "--scheduler",
+        "--scheduler-file",
+        metavar="ADDRESS|FILE",
+        help="join this Dask cluster and start none",
+    )
     add("--threads", type=count, metavar="N", help="of each CPU worker (default: share the cores)")
     add(
         "--memory-gb", type=amount, metavar="GB", help="to use on a machine (default: what is free)"
@@ -38,37 +50,27 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
 
 
 def working(args: argparse.Namespace) -> dict[str, Any]:
-    """The fields of a `Job` that `add_workers` asks for."""
-    from uxpr_gpu.batch.pool import Limits
-
-    memory_bytes = args.memory_gb and int(args.memory_gb * 1e9)
-    limits = Limits(args.timeout_s, args.wait_s, memory_bytes, args.threads)
-    return {name: getattr(args, name) for name in ("device", "workers", "scheduler")} | {
-        "limits": limits
-    }
+    """What `add_workers` asks for."""
+    names = ("device", "workers", "threads", "scheduler", "memory_gb", "timeout_s", "wait_s")
+    return {name: getattr(args, name) for name in names}
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.batch.screen import Job, screen_archive
-    from uxpr_gpu.model.file import load_model
+    from uxpr_gpu.batch.api import screen
 
-    model = load_model(args.model)
-    config = options.config(args, model)
-    if config.settings != model.settings:
-        raise SetupError(
-            f"{args.config}: its settings differ from those that {args.model} was trained with. "
-            "Keep only its `read` section, or train a model with it."
-        )
-    job = Job(args.inputs, model, args.output, config.read, sample=args.sample, **working(args))
-    return conclude(screen_archive(job), sampled=bool(args.sample))
+    how = {name: getattr(args, name) for name in ("config", "sample", "watch", "settle_s")}
+    done = screen(
+        args.inputs, args.output, args.model, **how, **working(args), **reading.overrides(args)
+    )
+    return conclude(done, sampled=bool(args.sample))
 
 
 def conclude(done: "Run", sampled: bool = False) -> int:
-    from uxpr_gpu.results.run import PENDING
-    from uxpr_gpu.results.summary import totals
+    from uxpr_gpu.results.outcome import PENDING
+    from uxpr_gpu.results.summary import cause_of, remarks, totals
 
-    print(done.manifest.notice)
+    print(done.manifest.notice, *remarks(done.outcomes.values(), done.replaced), sep="\n")
     print(f"See {done.folder / 'report' / 'index.html'}, or summary.csv in {done.folder}.")
     print(f"{totals(done.outcomes.values())}.")
-    errors = {outcome.error for outcome in done.outcomes.values()}
+    errors = set(map(cause_of, done.outcomes.values()))
     return 3 if errors - {"", PENDING if sampled else ""} else 0

@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from uxpr_gpu.cli import options
-from uxpr_gpu.errors import SetupError
+from uxpr_gpu.cli import options, reading
 
 if TYPE_CHECKING:
     from uxpr_gpu.model.model import Model
@@ -27,17 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from uxpr_gpu.model.file import check_writable, load_model, save_model
-    from uxpr_gpu.training.fit import train
+    from uxpr_gpu.training.api import train
 
-    if not (args.objects or args.extend):
-        raise SetupError("Name an objects.csv to train on.")
-    earlier = load_model(args.extend) if args.extend else None
-    config = options.config(args, earlier)
-    check_writable(args.output)
-    cache = args.cache or args.output.parent / ".uxpr-cache"
-    model = train(args.objects, config, cache, args.device, earlier)
-    save_model(model, args.output)
+    how = {name: getattr(args, name) for name in ("config", "extend", "cache", "device")}
+    model = train(args.objects, args.output, **how, **reading.overrides(args))
     describe(model)
     print(f"Wrote {args.output}.")
     return 0

@@ -7,6 +7,7 @@ import sys
 import time
 from argparse import Namespace
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -63,9 +64,9 @@ def check_scan(options: Namespace) -> dict[str, Any]:
     run_python(*_screen(options, options.scan, "real"), gpu=True)
     run, scans = Run.open(options.work / "real"), {}
     for name, outcome in run.outcomes.items():
-        with open_file(run.result(name)) as result:
+        with open_file(run.result_file(name)) as result:
             require(result.attrs["backend"] == "gpu", f"{name} was not screened on the GPU")
-            scans[name] = json.loads(outcome.to_json()) | {
+            scans[name] = asdict(outcome) | {
                 "xgboost_device": result.attrs["xgboost_device"],
                 "repack": json.loads(result.attrs["config"])["repack"]["method"],
             }
@@ -77,7 +78,8 @@ def time_archive(options: Namespace) -> dict[str, Any]:
     """Screen gzipped bags with all cores, until they or the time are used up."""
     from uxpr_gpu.batch.progress import ON_THE_CARD
     from uxpr_gpu.results.hdf5 import open_file
-    from uxpr_gpu.results.run import PENDING, Run
+    from uxpr_gpu.results.outcome import PENDING
+    from uxpr_gpu.results.run import Run
 
     bags, archive = sorted((options.work / "bags").iterdir()), options.work / "archive"
     archive.mkdir()
@@ -90,7 +92,7 @@ def time_archive(options: Namespace) -> dict[str, Any]:
     errors = [o.error for o in run.outcomes.values() if o.error and PENDING not in o.error]
     done = sorted((o for o in run.outcomes.values() if not o.error), key=lambda o: o.stamp[1])
     require(done, "\n".join(errors[:3]) or f"no bag was screened in {options.screen_s:g} s")
-    with open_file(run.result(done[-1].scan)) as result:
+    with open_file(run.result_file(done[-1].scan)) as result:
         held = int(result.attrs["device_bytes"])
     seconds = done[-1].stamp[1] / 1e9 - begin
     per_hour = 3600 * len(done) / seconds

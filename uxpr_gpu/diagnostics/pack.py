@@ -33,7 +33,7 @@ def requirements() -> list[str]:
 def make_pack(folder: Path, python: str, model: Path | None, work: Path) -> int:
     """Return its size in bytes. Nothing is left in `folder` unless all of it is."""
     from uxpr_gpu.diagnostics.small_model import small_model
-    from uxpr_gpu.model.file import load_model, save_model
+    from uxpr_gpu.model.file import load_model
 
     if folder.exists() and any(folder.iterdir()):
         raise SetupError(f"{folder}: it is not empty. Name a new folder for the pack.")
@@ -55,10 +55,8 @@ def make_pack(folder: Path, python: str, model: Path | None, work: Path) -> int:
         if wheel.name.split("-")[0].lower() in _THERE:
             wheel.unlink()
     (staged / _PYTHON).write_text(python)
-    save_model(
-        load_model(model) if model else small_model(work / "bags", "cpu", _TRAINING_BAGS),
-        staged / MODEL,
-    )
+    packed = load_model(model) if model else small_model(work / "bags", "cpu", _TRAINING_BAGS)
+    packed.save(staged / MODEL)
     size = sum(path.stat().st_size for path in staged.iterdir())
     if size > MOST_BYTES:
         raise SetupError(

@@ -8,7 +8,7 @@ from uxpr_gpu.config import load_config
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.simulate.archive import write_bags
 from uxpr_gpu.system.progress import progress_bar
-from uxpr_gpu.training.fit import train
+from uxpr_gpu.training.fit import fit_table
 
 _TRAINING_MM = 4.0
 _NETWORK_STEPS = 200
@@ -20,4 +20,4 @@ def small_model(folder: Path, device: Device, bags: int = 16) -> Model:
         table = write_bags(folder, bags, 1, _TRAINING_MM, progress=bar.update)
     config = load_config("default")
     config = replace(config, repack=replace(config.repack, network_steps=_NETWORK_STEPS))
-    return train(table, config, folder / ".uxpr-cache", device)
+    return fit_table(table, config, folder / ".uxpr-cache", device)

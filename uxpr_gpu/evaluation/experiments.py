@@ -29,7 +29,7 @@ _FOLDS = 5
 log = logging.getLogger(__name__)
 
 
-def evaluate(
+def run_experiments(
     table: Path,
     config: Config,
     cache: Path,

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 
 from uxpr_gpu.evaluation.cache import cached, key_of
 from uxpr_gpu.evaluation.splits import Split
-from uxpr_gpu.model.file import load_model, save_model
+from uxpr_gpu.model.file import load_model
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.table import Features, Table
 from uxpr_gpu.settings import Settings
@@ -70,5 +70,5 @@ def _fit_and_predict(
     threads: int,
 ) -> None:
     if not model_path.exists():
-        save_model(fit_model(samples, settings, gpu, threads), model_path)
+        fit_model(samples, settings, gpu, threads).save(model_path)
     cached(predictions, lambda: load_model(model_path).ensemble.predict(test_features))

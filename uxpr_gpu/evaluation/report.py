@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from uxpr_gpu.system.files import writing
 from uxpr_gpu.system.tables import write_table
 from uxpr_gpu.training.metrics import scores
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _TABLES = ("classifiers", "detection", "bags", "splits")
 _MARK = ".uxpr-evaluation"
 
@@ -20,11 +23,24 @@ _MARK = ".uxpr-evaluation"
 @dataclass
 class EvaluationReport:
     data: str  # what the bags are. Every table and plot repeats it.
+    unscreened: int = 0  # of a scored run's scans
     tables: dict[str, list[dict[str, Any]]] = field(
         default_factory=lambda: {name: [] for name in _TABLES}
     )
     #: By experiment and classifier: whether each case is electrical, and its score.
     curves: dict[str, dict[str, tuple[np.ndarray, np.ndarray]]] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        names = ", ".join(name for name, rows in self.tables.items() if rows)
+        return f"<Evaluation, {self.data}. Tables: {names}>"
+
+    def __getattr__(self, name: str) -> "pd.DataFrame":
+        """Each table is an attribute, named as its file is."""
+        import pandas as pd
+
+        if name not in _TABLES:
+            raise AttributeError(name)
+        return pd.DataFrame(self.tables[name]).assign(data=self.data)
 
     def add_cases(self, experiment: str, target: np.ndarray, opinions: Opinions) -> None:
         about = {"cases": len(target), "electrical": int((target > 0).sum())}

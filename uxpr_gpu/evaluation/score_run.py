@@ -14,8 +14,9 @@ from uxpr_gpu.labels.objects import LabelledBag, path_in, read_objects
 from uxpr_gpu.model.file import read_description
 from uxpr_gpu.model.model import describe_bags, scan_digest
 from uxpr_gpu.results.hdf5 import open_file
+from uxpr_gpu.results.manifest import MODEL
 from uxpr_gpu.results.outcome import Outcome
-from uxpr_gpu.results.run import MODEL, Run
+from uxpr_gpu.results.run import Run
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.progress import tracked
@@ -25,11 +26,8 @@ from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
 log = logging.getLogger(__name__)
 
 
-def score_run(run: Run, truth: Path) -> tuple[EvaluationReport, int]:
-    """Return the scores, and how many of the table's scans the run has not screened.
-
-    `truth` is an objects.csv, or a table with a yes or no for each scan.
-    """
+def score_run(run: Run, truth: Path) -> EvaluationReport:
+    """`truth` is an objects.csv, or a table with a yes or no for each scan."""
     rows = read_table(truth, ("scan", "electrical"), optional=["labels"])
     find = _finder(run, truth)
     if any(row["labels"] for row in rows):
@@ -69,15 +67,15 @@ def score_run(run: Run, truth: Path) -> tuple[EvaluationReport, int]:
         log.warning(f"{truth}: {cause}. They are left out.")
         bag_scores = [bag_score for bag_score in bag_scores if bag_score.scan not in learnt]
         kind += f" ({len(learnt)} training bags left out)"
-    report = EvaluationReport(f"trained on {run.manifest.trained_on}, tested on {kind}")
+    report = EvaluationReport(f"trained on {run.manifest.trained_on}, tested on {kind}", unscreened)
     report.add_bags("run", "model", bag_scores)
-    return report, unscreened
+    return report
 
 
 def _training_scans(run: Run, scans: list[str]) -> set[str]:
     digests, found = {bag["digest"] for bag in read_description(run.folder / MODEL)["bags"]}, set()
     for scan in scans:
-        with open_file(run.result(scan)) as file:
+        with open_file(run.result_file(scan)) as file:
             histograms = file["segments/histogram"][()]
         if len(histograms) and scan_digest(histograms) in digests:
             found.add(scan)

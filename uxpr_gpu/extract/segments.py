@@ -33,6 +33,9 @@ class Segments:
     projections: list[NDArray[np.uint8]]  # the scan as an X-ray along z, y and x; air is white
     miniature: Miniature | None  # if the repack method needs one
 
+    def __repr__(self) -> str:
+        return f"<{len(self)} segments>"
+
     def __len__(self) -> int:
         return len(self.histograms)
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import tempfile
 import zipfile
 from dataclasses import asdict
@@ -37,7 +36,7 @@ from uxpr_gpu.predict.vote import member_names
 from uxpr_gpu.repack.findings import Repacker
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.system.files import writing
+from uxpr_gpu.system.files import AnyPath
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +71,7 @@ def new_model(
     return _read(model_file(description, contents | {TABLE: dump_table(table)}), "The new model")
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
+def load_model(path: AnyPath) -> Model:
     """Open a model that `uxpr train` wrote. No code from the file is run.
 
     If aeon, scikit-learn or SciPy has changed version since, the classifiers that they pickled are
@@ -81,6 +80,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     read_description(Path(path))  # It refuses another kind of file before all of that is read.
     with blaming_model(path):
         return _read(Path(path).read_bytes(), path)
+
+
+def as_model(model: Model | AnyPath) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
 
 
 def read_description(path: Path) -> dict[str, Any]:
@@ -148,8 +151,3 @@ def check_writable(path: Path) -> None:
 def _describes_model(path: Path) -> bool:
     with zipfile.ZipFile(path) as archive:
         return DESCRIPTION in archive.namelist()
-
-
-def save_model(model: Model, path: Path) -> None:
-    with writing(path) as aside:
-        aside.write_bytes(model.file)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from uxpr_gpu.repack.findings import Repacker
 from uxpr_gpu.scans.clearance import TrainingRange
 from uxpr_gpu.scans.inspection import Inspection
 from uxpr_gpu.settings import Settings
+from uxpr_gpu.system.files import AnyPath, writing
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class TrainingBag:
         return np.array(self.boxes).reshape(-1, 2, 3)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     settings: Settings
     ensemble: Ensemble
@@ -69,6 +71,13 @@ class Model:
         """What it can be refitted and extended from. Screening never opens it."""
         with blaming_model(f"The model's {TABLE}"):
             return load_table(unzipped(self.file, only=TABLE)[TABLE], self.ensemble.names)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.digest[:12]}: threshold {self.threshold:.2f}. {self.notice}>"
+
+    def save(self, path: AnyPath) -> None:
+        with writing(Path(path)) as aside:
+            aside.write_bytes(self.file)
 
     def features(self, segments: Segments) -> Features:
         return stack(describe(segments, self.settings), self.ensemble.names)

@@ -73,6 +73,23 @@ class Repacker(ABC):
     ) -> Findings: ...
 
 
+def describe_findings(devices: list[Device], score: float, trained_on: str, caution: str) -> str:
+    """A few lines, for a result's `repr`."""
+    state = (
+        f"flagged, {len(devices)} device(s)"
+        if devices
+        else "not cleared"
+        if caution
+        else "not flagged"
+    )
+    lines = [f"{state}, score {score:.2f}, by a model trained on {trained_on}"]
+    lines += [
+        f"  {d.number}. {d.kind}, {d.probability:.2f}, voxels {d.box_voxels}" for d in devices[:5]
+    ]
+    lines += [f"  and {len(devices) - 5} more"] * (len(devices) > 5)
+    return "\n".join([*lines, *[f"  {caution}"] * bool(caution)])
+
+
 def check_part_count(count: int) -> None:
     if count > MAX_PARTS:
         raise ScanError(

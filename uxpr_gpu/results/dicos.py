@@ -1,6 +1,7 @@
 """Export a result as a DICOS threat detection report."""
 
 import json
+import math
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -39,10 +40,18 @@ def export_dicos(result: h5py.File, path: Path) -> None:
         seeds = [keyword, about["scan"], about["source_fingerprint"]]
         return tags.get(keyword) or uid.generate_uid(entropy_srcs=seeds)
 
-    scan = _dataset(
-        ReferencedSOPClassUID=tags.get("SOPClassUID") or uid.DICOSCTImageStorage,
-        ReferencedSOPInstanceUID=known("SOPInstanceUID"),
-    )
+    instances = json.loads(about.get("instances", "[]"))
+
+    def references(start: float = -math.inf, stop: float = math.inf) -> list[Dataset]:
+        """The files that hold some slices."""
+        uids = dict.fromkeys(each for z, each in instances if each and start - 1 < z < stop)
+        kind = tags.get("SOPClassUID") or uid.DICOSCTImageStorage
+        return [
+            _dataset(ReferencedSOPClassUID=kind, ReferencedSOPInstanceUID=each)
+            for each in uids or [known("SOPInstanceUID")]
+        ]
+
+    covered = [references(device.box_voxels[0][0], device.box_voxels[1][0]) for device in devices]
     moment, date, time = (now.strftime(form) for form in ("%Y%m%d%H%M%S", "%Y%m%d", "%H%M%S"))
     events = ("InstanceCreation", "Study", "Series", "Content")
     report = _dataset(
@@ -56,7 +65,7 @@ def export_dicos(result: h5py.File, path: Path) -> None:
         TimeOfLastCalibration=time,
         ManufacturerModelName="uxpr_gpu",
         SoftwareVersions=about["uxpr_version"],
-        ReferencedStudySequence=[scan],
+        ReferencedStudySequence=references(),
         PatientID=plain(tags.get("PatientID") or about["scan"])[-64:],
         TypeOfPatientID="TEXT",
         StudyInstanceUID=known("StudyInstanceUID"),
@@ -64,7 +73,9 @@ def export_dicos(result: h5py.File, path: Path) -> None:
         FrameOfReferenceUID=known("FrameOfReferenceUID"),
         InstanceNumber=1,
         PositionReferenceIndicator="",
-        ThreatSequence=[_threat(result, device, scan, moment) for device in devices],
+        ThreatSequence=[
+            _threat(result, *pair, moment) for pair in zip(devices, covered, strict=True)
+        ],
         AbortFlag="SUCCESS",
         TDRType="MACHINE",
         ThreatDetectionAlgorithmAndVersion=[
@@ -90,7 +101,7 @@ def export_dicos(result: h5py.File, path: Path) -> None:
         report.save_as(aside, enforce_file_format=True)
 
 
-def _threat(result: h5py.File, device: Device, scan: Dataset, moment: str) -> Dataset:
+def _threat(result: h5py.File, device: Device, slices: list[Dataset], moment: str) -> Dataset:
     low, high = np.array(device.box_voxels)
     mask = result["device_labels"][tuple(map(slice, low, high))] == device.number
     region = _dataset(
@@ -103,7 +114,7 @@ def _threat(result: h5py.File, device: Device, scan: Dataset, moment: str) -> Da
     return _dataset(
         PotentialThreatObjectID=device.number,
         PTORepresentationSequence=[
-            _dataset(ReferencedInstanceSequence=[scan], ThreatROIVoxelSequence=[region], **weighed)
+            _dataset(ReferencedInstanceSequence=slices, ThreatROIVoxelSequence=[region], **weighed)
         ],
         ATDAssessmentSequence=[
             _dataset(

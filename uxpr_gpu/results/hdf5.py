@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
+import xxhash
 
 from uxpr_gpu import __version__
-from uxpr_gpu.errors import SetupError
+from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.geometry.regions import Regions
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 FORMAT = 3
 
+_SEAL = b"uxpr-xxh3:"
 _GZIP = {"compression": "gzip", "compression_opts": 1}
 _DEVICE = np.dtype(
     [
@@ -39,6 +41,11 @@ _DEVICE = np.dtype(
 )
 
 
+class DamagedResult(ScanError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(printable(f"{path}: is damaged. Run `uxpr screen` again to redo it."))
+
+
 @contextmanager
 def new_file(path: Path) -> Iterator[h5py.File]:
     """Build a file in memory and then write it whole: HDF5 does not survive a full disk."""
@@ -47,8 +54,45 @@ def new_file(path: Path) -> Iterator[h5py.File]:
         file.attrs["uxpr_format"] = FORMAT
         file.attrs["uxpr_version"] = __version__
         yield file
-    with writing(path) as aside:
-        aside.write_bytes(image.getbuffer())
+    with writing(path) as aside, aside.open("wb") as stream:
+        stream.writelines((image.getbuffer(), _seal(image.getbuffer())))
+
+
+def _seal(contents: bytes | memoryview) -> bytes:
+    """A checksum, which follows the end of the HDF5 data. Readers pay no heed to it."""
+    return _SEAL + xxhash.xxh3_128_hexdigest(contents).encode()
+
+
+def check_result(path: Path) -> None:
+    """Raise `DamagedResult` unless the file is as it was written."""
+    contents, length = memoryview(path.read_bytes()), len(_seal(b""))
+    if contents[-length:] == _seal(contents[:-length]):
+        return
+    if contents[-length:][: len(_SEAL)] == _SEAL:
+        raise DamagedResult(path)
+    with damage_to(path), open_file(path) as file:
+        if file.attrs["uxpr_format"] > 2:
+            raise DamagedResult(path)
+        # Formats 1 and 2 have only the checksums of their compressed chunks.
+        file.visititems(lambda _, item: _read_if_dataset(item))
+        if file["device_labels"][()].max() != len(read_devices(file)):
+            raise DamagedResult(path)
+
+
+def _read_if_dataset(item: h5py.HLObject) -> None:
+    if isinstance(item, h5py.Dataset):
+        item[()]
+
+
+@contextmanager
+def damage_to(path: Path) -> Iterator[None]:
+    """h5py answers a damaged file with almost any exception."""
+    try:
+        yield
+    except (SetupError, MemoryError):
+        raise
+    except Exception as error:
+        raise DamagedResult(path) from error
 
 
 @contextmanager

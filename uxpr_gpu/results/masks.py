@@ -1,13 +1,15 @@
-"""Export a result's devices as a volume that lies exactly on its scan."""
+"""Export a result's devices as a volume that lies exactly on its scan, and the scan beside it."""
 
 import colorsys
 import re
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
 from uxpr_gpu.results.hdf5 import read_devices
+from uxpr_gpu.scans import Scan
 from uxpr_gpu.scans.nifti import write_nifti
 from uxpr_gpu.system.files import writing
 
@@ -20,15 +22,7 @@ def export_nifti(result: h5py.File, path: Path, volume: str = "device_labels") -
 
 def export_slicer(result: h5py.File, path: Path) -> None:
     """A segmentation for 3D Slicer, with a named and coloured segment for each device."""
-    import nrrd
-
-    affine = result.attrs.get("itk_affine", result.attrs["affine"])
-    header = {
-        "space": "left-posterior-superior",
-        "space directions": affine[:3, 2::-1].T,
-        "space origin": affine[:3, 3],
-        "kinds": ["domain"] * 3,
-        "encoding": "gzip",
+    header = _nrrd_header(result.attrs.get("itk_affine", result.attrs["affine"])) | {
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
@@ -48,8 +42,33 @@ def export_slicer(result: h5py.File, path: Path) -> None:
             "Extent": " ".join(f"{a} {b - 1}" for a, b in zip(low, high, strict=True)),
         }
         header |= {f"Segment{i}_{name}": str(value) for name, value in fields.items()}
+    _write_nrrd(path, result["device_labels"][()], header)
+
+
+def export_ct(scan: Scan, path: Path) -> None:
+    """The scan in HU, on the grid of its masks, as NRRD or NIfTI."""
+    if path.suffix == ".nrrd":
+        affine = scan.affine if scan.itk_affine is None else scan.itk_affine
+        _write_nrrd(path, scan.hu, _nrrd_header(affine) | {"sample units": "HU"})
+    else:
+        write_nifti(path, scan.hu, scan.affine, itk_affine=scan.itk_affine)
+
+
+def _nrrd_header(affine: np.ndarray) -> dict[str, Any]:
+    return {
+        "space": "left-posterior-superior",
+        "space directions": affine[:3, 2::-1].T,
+        "space origin": affine[:3, 3],
+        "kinds": ["domain"] * 3,
+        "encoding": "gzip",
+    }
+
+
+def _write_nrrd(path: Path, volume: np.ndarray, header: dict[str, Any]) -> None:
+    import nrrd
+
     with writing(path) as aside, aside.open("wb") as file:
-        nrrd.write(file, result["device_labels"][()], header, compression_level=1, index_order="C")
+        nrrd.write(file, volume, header, compression_level=1, index_order="C")
 
 
 def plain(text: str) -> str:

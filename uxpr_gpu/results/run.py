@@ -1,210 +1,201 @@
-"""A run folder: what it was asked to screen, and what has become of each scan.
+"""A run: the record of every scan that it has ever seen."""
 
-The result files are the record. The journal repeats their outcomes, so that they need not all be
-opened, and adds the failures. The CSV files are made from the two.
-"""
-
-import fcntl
-import json
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+import os
+import shutil
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.results.hdf5 import FORMAT
-from uxpr_gpu.results.outcome import Outcome, result_path, stamp
-from uxpr_gpu.results.summary import write_summaries
+from uxpr_gpu.results.hdf5 import DamagedResult, check_result
+from uxpr_gpu.results.journal import append_to_journal, rewrite_journal
+from uxpr_gpu.results.manifest import (
+    MANIFEST,
+    Manifest,
+    read_manifest,
+    recover_manifest,
+    write_manifest,
+)
+from uxpr_gpu.results.outcome import PENDING, Outcome, result_path, stamp
+from uxpr_gpu.results.recall import recall, stored_results
+from uxpr_gpu.results.stored import StoredResult
+from uxpr_gpu.results.summary import device_table, scan_table, totals, write_summaries
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.system.files import PARTIAL_FILES, writing
 from uxpr_gpu.system.tables import as_written
 
-MANIFEST = "uxpr-run.json"
-MODEL = "model.uxpr"
-#: Only if the model needs a refit, which is done once so that all workers agree.
-REFITTED_MODEL = "model-refitted.uxpr"
-PENDING = "Not screened yet. Run the same command again to go on."
-
-_JOURNAL = "journal.jsonl"
-_LOCK = ".lock"
-_OWN_NAMES = (
-    "scans",
-    "report",
-    "summary.csv",
-    "devices.csv",
-    "run.log",
-    MODEL,
-    REFITTED_MODEL,
-    _JOURNAL,
-)
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@dataclass(frozen=True)
-class Manifest:
-    model: str  # its digest
-    trained_on: str
-    notice: str
-    threshold: float
-    inputs: list[str]
-    read: dict[str, Any]
-    scans: list[str]
-    uxpr_format: int = FORMAT
+def open_run(path: str | os.PathLike[str]) -> "Run":
+    """Read a run folder as it stands, finished or not. Nothing in it is changed."""
+    return Run.open(Path(path))
 
 
 class Run:
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    """`summary` and `devices` are its two tables, and `result(scan)` reads one scan's findings."""
+
+    def __init__(self, folder: Path, manifest: Manifest, thorough: bool = False) -> None:
         self.folder, self.manifest = folder, manifest
-        self.outcomes = {name: Outcome(name, PENDING) for name in manifest.scans}
+        self.outcomes = recall(folder, manifest, thorough)
+        self._writing = threading.Lock()  # One thread plans while another takes results.
+        self.changes = 0  # to `outcomes`, since it was opened
         self.screening_s = 0.0  # of this command, from its first ready worker to its last result
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """Read a run as it stands, finished or not."""
-        run = cls(folder, read_manifest(folder))
-        run.recall()
-        return run
+        manifest = read_manifest(folder) or recover_manifest(folder, stored_results(folder, set()))
+        if not manifest:
+            raise SetupError(
+                f"{folder}: no readable {MANIFEST}, and no results. Name a folder that "
+                "`uxpr screen` wrote, or run that command again."
+            )
+        return cls(folder, manifest)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.folder}: {totals(self.outcomes.values())}. {self.manifest.notice}>"
+
+    @property
+    def summary(self) -> "pd.DataFrame":
+        """A row for each scan, as in summary.csv. One that failed has no count and no score."""
+        return scan_table(self.folder, self._sorted(), self.manifest.trained_on).frame()
+
+    @property
+    def devices(self) -> "pd.DataFrame":
+        """A row for each device, as in devices.csv."""
+        return device_table(self._sorted(), self.manifest.trained_on).frame()
+
+    def result(self, scan: str) -> StoredResult:
+        """A scan that was not screened, or cannot be cleared, raises `SetupError`."""
+        outcome = self.screened(scan)
+        return StoredResult(self.result_file(outcome.scan), outcome, self.manifest.trained_on)
 
     @property
     def reading(self) -> Reading:
-        """How its scans were read."""
-        values = self.manifest.read.items()
-        return Reading(**{k: tuple(v) if isinstance(v, list) else v for k, v in values})  # type: ignore[arg-type]
+        """How its scans were last read."""
+        return Reading.from_json(self.manifest.read)
 
-    def recall(self) -> None:
-        """Take each scan's outcome from its result file, or else from its last failure."""
-        noted = {}
-        with suppress(FileNotFoundError), (self.folder / _JOURNAL).open("rb") as journal:
-            for line in journal:
-                with suppress(ValueError):  # A crash may have cut a line short.
-                    outcome = Outcome.from_json(line)
-                    noted[outcome.scan] = outcome
-        for name, pending in self.outcomes.items():
-            self.outcomes[name] = self._on_disk(noted.get(name, pending))
+    def _sorted(self) -> list[Outcome]:
+        return sorted(self.outcomes.values(), key=lambda outcome: outcome.scan)
 
-    def _on_disk(self, noted: Outcome) -> Outcome:
-        path = self.result(noted.scan)
-        try:
-            found = noted if stamp(path) == noted.stamp else Outcome.from_result(path)
-            if found.scan == noted.scan:
-                return found
-        except (OSError, KeyError):
-            pass
-        error = "" if noted.has_result else noted.error
-        return Outcome(noted.scan, error or f"Its result is missing or damaged. {PENDING}")
+    def result_file(self, scan: str) -> Path:
+        return self.folder / result_path(self.folder, scan)
 
-    def result(self, scan: str) -> Path:
-        return self.folder / result_path(scan)
-
-    def screened(self, scan: str, or_not_cleared: bool = False) -> Outcome:
-        """The outcome of a scan that has a result. Its name may be as summary.csv prints it."""
+    def named(self, scan: str) -> Outcome:
+        """The name may be as summary.csv prints it."""
         outcome = self.outcomes.get(as_written(scan)) or self.outcomes.get(scan)
         if outcome is None:
             near = get_close_matches(scan, self.outcomes, 1)
             advice = f"Did you mean '{near[0]}'?" if near else "Use a name from its summary.csv."
             raise SetupError(f"{self.folder}: it has no scan '{scan}'. {advice}")
+        return outcome
+
+    def screened(self, scan: str, or_not_cleared: bool = False) -> Outcome:
+        outcome = self.named(scan)
         if outcome.error and not (or_not_cleared and outcome.has_result):
             raise SetupError(f"{self.folder}: '{scan}' was not screened. {outcome.error}")
         return outcome
 
-    def _outdated(self, scan: str) -> Path:
-        return self.result(scan).with_suffix(".h5-outdated")
-
-    def set_aside(self, scan: str, why: str = PENDING) -> None:
-        """Keep a result that no longer holds until it is replaced: the change may be a mistake."""
-        if self.outcomes[scan].has_result:
-            self.result(scan).replace(self._outdated(scan))
-        self.result(scan).unlink(missing_ok=True)
-        self.outcomes[scan] = Outcome(scan, why)
-
-    def keep_if_made_by(self, scan: str, recipe: str) -> bool:
-        """Return whether there is a result by this recipe, bringing back one that was set aside."""
-        if self.outcomes[scan].recipe == recipe:
-            return True
-        with suppress(OSError, KeyError):
-            earlier = self._outdated(scan)
-            if earlier.exists() and (outcome := Outcome.from_result(earlier)).recipe == recipe:
-                earlier.replace(self.result(scan))
-                self.outcomes[scan] = outcome
-                return True
-        self.set_aside(scan)
-        return False
-
-    def save(self) -> None:
-        """Write the manifest, the CSV files and a journal without outdated lines."""
-        write_manifest(self.folder, self.manifest)
-        with writing(self.folder / _JOURNAL) as aside:
-            known = (outcome for outcome in self.outcomes.values() if outcome.error != PENDING)
-            aside.write_bytes(b"".join(outcome.to_json() + b"\n" for outcome in known))
-        self.summarise()
+    def note(self, outcomes: Iterable[Outcome]) -> None:
+        """Record outcomes, in the journal first."""
+        if changed := [each for each in outcomes if self.outcomes.get(each.scan) != each]:
+            with self._writing:
+                append_to_journal(self.folder, changed)
+                self.outcomes |= {outcome.scan: outcome for outcome in changed}
+                self.changes += 1
 
     def record(self, outcome: Outcome) -> None:
-        (self._outdated if outcome.has_result else self.result)(outcome.scan).unlink(True)
-        with (self.folder / _JOURNAL).open("ab") as journal:
-            journal.write(outcome.to_json() + b"\n")
-        self.outcomes[outcome.scan] = outcome
+        """Take a worker's answer."""
+        with suppress(OSError):  # There is none, or its name is too long to exist.
+            (self._outdated if outcome.has_result else self.result_file)(outcome.scan).unlink()
+        known = self.outcomes[outcome.scan]
+        self.note(
+            [outcome.as_known(known) if outcome.has_result else known.without_result(outcome.error)]
+        )
+
+    def _outdated(self, scan: str) -> Path:
+        return self.result_file(scan).with_suffix(".h5-outdated")
+
+    def set_aside(self, scan: str) -> None:
+        """Keep a result that does not hold until it is replaced: the change may be a mistake."""
+        with suppress(FileNotFoundError):
+            if os.path.lexists(self.result_file(scan)):
+                self.result_file(scan).replace(self._outdated(scan))
+
+    def outdated(self, scan: str) -> Outcome | None:
+        """What `set_aside` has kept, if it is whole."""
+        with suppress(DamagedResult, OSError):
+            check_result(self._outdated(scan))
+            found = Outcome.from_result(self._outdated(scan))
+            return found if (found.scan, found.model) == (scan, self.manifest.model) else None
+        return None
+
+    def bring_back(self, outcome: Outcome) -> Outcome:
+        self._outdated(outcome.scan).replace(path := self.result_file(outcome.scan))
+        return replace(outcome, stamp=stamp(path))
+
+    def keep_alarm(self, outcome: Outcome) -> None:
+        """Keep for good the result of a flagged scan whose files now hold something else."""
+        if outcome.devices:
+            with writing(path := self.folder / f"replaced/{outcome.recipe}.h5") as aside:
+                shutil.copyfile(self.result_file(outcome.scan), aside)
+            self._alarms[path.name] = outcome
+
+    @cached_property
+    def _alarms(self) -> dict[str, Outcome]:
+        alarms = {}
+        for path in sorted(self.folder.glob("replaced/*.h5")):
+            with suppress(DamagedResult, OSError):
+                alarms[path.name] = Outcome.from_result(path)
+        return alarms
+
+    @property
+    def replaced(self) -> dict[str, Outcome]:
+        """By file: those kept alarms that no row of the summary repeats."""
+        return {
+            f"replaced/{name}": alarm
+            for name, alarm in list(self._alarms.items())
+            if alarm.scan not in self.outcomes or self.outcomes[alarm.scan].devices != alarm.devices
+        }
+
+    def forget(self, scans: Iterable[str]) -> None:
+        """Their results are set aside, and not deleted."""
+        for scan in scans:
+            self.set_aside(scan)
+            del self.outcomes[scan]
+        self.changes += 1
+        self.save()
+
+    def save(self) -> None:
+        """Write the manifest, and a journal without outdated lines."""
+        with self._writing:
+            outcomes = self._sorted()
+            for outcome in outcomes:
+                if not outcome.has_result and outcome.error != PENDING:  # foreign or damaged
+                    self.set_aside(outcome.scan)
+            self._save_manifest(outcomes)
+            rewrite_journal(self.folder, outcomes)
+
+    def _save_manifest(self, outcomes: list[Outcome]) -> None:
+        names, sources = [each.scan for each in outcomes], [each.source for each in outcomes]
+        self.manifest = replace(self.manifest, scans=names, sources=sources)
+        write_manifest(self.folder, self.manifest)
 
     def summarise(self) -> None:
-        write_summaries(self.folder, list(self.outcomes.values()), self.manifest.trained_on)
+        """Write the CSV files."""
+        with self._writing:
+            outcomes = self._sorted()
+            if len(outcomes) != len(self.manifest.scans):
+                self._save_manifest(outcomes)
+        write_summaries(self.folder, outcomes, self.replaced, self.manifest.trained_on)
 
     def sweep(self) -> None:
         """Remove what killed writers left behind."""
         for partial in self.folder.rglob(PARTIAL_FILES):
             partial.unlink(missing_ok=True)
-
-
-def model_in_use(folder: Path) -> Path:
-    return folder / (REFITTED_MODEL if (folder / REFITTED_MODEL).exists() else MODEL)
-
-
-def read_manifest(folder: Path) -> Manifest:
-    try:
-        values = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        raise SetupError(
-            f"{folder}: no readable {MANIFEST}. Name a folder that `uxpr screen` wrote."
-        ) from None
-    if values["uxpr_format"] > FORMAT:
-        raise SetupError(f"{folder}: made by a newer uxpr. Upgrade to open it.")
-    return Manifest(**values)
-
-
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    with writing(folder / MANIFEST) as aside:
-        aside.write_text(json.dumps(vars(manifest), indent=1))
-
-
-def check_free(folder: Path) -> None:
-    """Refuse to start a run where it would overwrite someone's files."""
-    taken = [name for name in _OWN_NAMES if (folder / name).exists()]
-    if taken and not (folder / MANIFEST).exists():
-        raise SetupError(f"{folder}: not a run, but it holds '{taken[0]}'. Choose another folder.")
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Be the only writer of a run. The system lets go of the lock when this process ends."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / _LOCK).open("a") as lock:
-        for _attempt in range(10):  # `is_busy` holds it for a moment.
-            if _take(lock, fcntl.LOCK_EX):
-                yield
-                return
-            time.sleep(0.05)
-    raise SetupError(f"{folder}: another command is writing this run. See `uxpr status`.")
-
-
-def is_busy(folder: Path) -> bool:
-    with suppress(FileNotFoundError), (folder / _LOCK).open() as lock:
-        return not _take(lock, fcntl.LOCK_SH)
-    return False
-
-
-def _take(lock: Any, how: int) -> bool:
-    try:
-        fcntl.flock(lock, how | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

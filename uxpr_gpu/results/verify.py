@@ -13,9 +13,20 @@ from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.model.file import load_model
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.pipeline import Result, examine
-from uxpr_gpu.results.hdf5 import open_file, read_devices, read_probabilities, read_segments
-from uxpr_gpu.results.run import MODEL, Run, model_in_use
-from uxpr_gpu.scans import Reading, Source, find_scans, read_source
+from uxpr_gpu.results.hdf5 import (
+    DamagedResult,
+    damage_to,
+    open_file,
+    read_devices,
+    read_probabilities,
+    read_segments,
+)
+from uxpr_gpu.results.manifest import MODEL, model_in_use
+from uxpr_gpu.results.matching import locate
+from uxpr_gpu.results.outcome import Outcome
+from uxpr_gpu.results.run import Run
+from uxpr_gpu.scans import Reading, Source, read_source
+from uxpr_gpu.scans.contents import current_digest
 from uxpr_gpu.system.progress import tracked
 
 #: Of a probability. XGBoost adds in single precision, and in another order on a GPU.
@@ -29,34 +40,42 @@ def verify_run(
     model = load_model(model_in_use(run.folder))
     if hashlib.sha256((run.folder / MODEL).read_bytes()).hexdigest() != run.manifest.model:
         raise SetupError(f"{run.folder / MODEL}: not the model that made this run. Restore it.")
-    names = [name for name, outcome in run.outcomes.items() if outcome.has_result]
+    # A result that fails its checksum is compared too, which shows where it differs.
+    names = [
+        name
+        for name, outcome in run.outcomes.items()
+        if outcome.has_result or run.result_file(name).exists()
+    ]
+    names = [name for name in names if inputs or not run.outcomes[name].gone]
     if not names:
-        raise SetupError(f"{run.folder}: it holds no result to verify. Finish the run.")
+        raise SetupError(
+            f"{run.folder}: no scan in its inputs has a result. Finish it, or give --inputs."
+        )
     names = sorted(random.Random(0).sample(names, min(sample or len(names), len(names))))
-    reading, paths = run.reading, inputs or [Path(path) for path in run.manifest.inputs]
-    if missing := [path for path in paths if not path.exists()]:
-        raise SetupError(f"{missing[0]}: does not exist. Say where the scans are with --inputs.")
-    sources = {s.name: s for s in find_scans(paths, reading, exclude=[run.folder]).sources}
+    sources = locate(run, inputs)
     for name in tracked(names, "Verifying", "scan", len(names), show=True):
         if name in sources:
-            yield name, _verify(run, sources[name], reading, model, tolerance)
-        else:
+            yield name, _verify(run, run.outcomes[name], sources[name], model, tolerance)
+        elif not run.outcomes[name].gone:
             yield name, ["it is not among the inputs. Say where the scans are with --inputs"]
 
 
 def _verify(
-    run: Run, source: Source, reading: Reading, model: Model, tolerance: float
+    run: Run, outcome: Outcome, source: Source, model: Model, tolerance: float
 ) -> list[str]:
+    reading = Reading.from_json(outcome.read) if outcome.has_result else run.reading
     try:
         fresh = examine(read_source(source, reading), model, "cpu")
     except ScanError as error:
         return [f"it cannot be screened now: {error}"]
     try:
-        with open_file(run.result(source.name)) as file:
+        with damage_to(path := run.result_file(outcome.scan)), open_file(path) as file:
             found = list(differences(file, fresh, tolerance))
-    except (OSError, KeyError) as error:
-        return [f"its result is damaged ({error})"]
-    if found and source.fingerprint() != run.outcomes[source.name].fingerprint:
+    except DamagedResult:
+        return ["its result is damaged"]
+    if not outcome.has_result:
+        return [*found, outcome.error.removesuffix(".")]
+    if found and source.seen != outcome.fingerprint and current_digest(source) != outcome.digest:
         found.append("its file has been changed or copied since the run")
     return found
 

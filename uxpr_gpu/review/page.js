@@ -13,8 +13,8 @@ const stored = (action) => {
 // A local file that asks Chromium for its storage too early may get a throwaway one. An answer to
 // any other question shows that the browser knows the page.
 const storageReady = Promise.allSettled([navigator.permissions?.query({ name: "geolocation" })]);
-const bags = run.bags.map(([name, score, picture, devices, caution]) => ({
-  name, score, picture, devices, caution,
+const bags = run.bags.map(([name, score, picture, devices, caution, gone]) => ({
+  name, score, picture, devices, caution, gone,
   verdict: "",
   text: [name, ...devices.map(([kind]) => kind)].join("\n").toLowerCase(),
 }));
@@ -83,7 +83,7 @@ function choose(index) {
 function show(bag) {
   $("name").textContent = bag.name;
   const state = bag.devices.length ? "Flagged" : bag.caution ? "Not cleared" : "Not flagged";
-  $("state").textContent = `${state}, score ${bag.score.toFixed(2)}`;
+  $("state").textContent = `${state}, score ${bag.score.toFixed(2)}` + (bag.gone ? ", no longer in the inputs" : "");
   $("caution").textContent = `A device could have been missed. ${bag.caution}`;
   $("caution").hidden = !bag.caution;
   $("picture").src = `pictures/${bag.picture}.jpg`;
@@ -148,6 +148,11 @@ for (const button of $("verdicts").children) button.onclick = () => judge(button
 document.title = `${run.run}: screening report`;
 $("totals").textContent = run.totals;
 $("notice").textContent = `${run.notice} It reports devices from probability ${run.threshold.toFixed(2)}.`;
+$("origin").textContent = [
+  `As of ${run.written}, from ${run.inputs.join(", ") || "unknown inputs"}${run.otherInputs ? ` and ${run.otherInputs} more` : ""}.`,
+  ...run.waiting ? [`The run was not finished: ${run.waiting} scans were waiting.`] : [],
+  ...run.remarks,
+].join(" ");
 $("threshold").value = threshold;
 if (!bags.some((bag) => bag.devices.length || bag.caution)) $("view").value = "all";
 filter();

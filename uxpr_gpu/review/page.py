@@ -5,26 +5,33 @@ import json
 import os
 import random
 import re
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from uxpr_gpu.repack.findings import Device
-from uxpr_gpu.results.hdf5 import open_file
-from uxpr_gpu.results.outcome import Outcome
+from uxpr_gpu.results.hdf5 import DamagedResult, damage_to, open_file
+from uxpr_gpu.results.outcome import PENDING, Outcome
 from uxpr_gpu.results.run import Run
-from uxpr_gpu.results.summary import totals
-from uxpr_gpu.system.files import writing
+from uxpr_gpu.results.summary import cause_of, remarks, totals
+from uxpr_gpu.system.files import printable, writing
 from uxpr_gpu.system.progress import tracked
 
-_SPOT_CHECKS = 25
+_SPOT_CHECKS, _SHOWN_INPUTS = 25, 5
 _PICTURE = re.compile(r"[0-9a-f]{20}\.jpg")
 
 
+def publish(run: Run) -> None:
+    """Write the CSV files and the report together, so that they agree."""
+    write_report(run)
+    run.summarise()
+
+
 def write_report(run: Run) -> Path:
-    folder = run.folder / "report"
-    screened = [outcome for outcome in run.outcomes.values() if outcome.has_result]
+    folder, outcomes = run.folder / "report", sorted(run.outcomes.values(), key=lambda o: o.scan)
+    screened = [outcome for outcome in outcomes if outcome.has_result]
     _copy_pictures(run, screened, folder / "pictures")
     unflagged = [i for i, outcome in enumerate(screened) if outcome.status == "not_flagged"]
     data = {
@@ -33,10 +40,19 @@ def write_report(run: Run) -> Path:
         "notice": run.manifest.notice,
         "trainedOn": run.manifest.trained_on,
         "threshold": run.manifest.threshold,
-        "totals": totals(run.outcomes.values()),
-        "failed": [[o.scan, o.error] for o in run.outcomes.values() if o.error],
+        "totals": totals(outcomes),
+        "written": datetime.now().astimezone().strftime("%Y-%m-%d %H:%M:%S %Z"),
+        "inputs": list(map(printable, run.manifest.inputs[:_SHOWN_INPUTS])),
+        "otherInputs": max(0, len(run.manifest.inputs) - _SHOWN_INPUTS),
+        "waiting": sum(cause_of(outcome) == PENDING for outcome in outcomes),
+        "remarks": remarks(outcomes, run.replaced),
+        "failed": [
+            [o.scan, cause_of(o)]
+            for o in sorted(outcomes, key=lambda o: o.error == PENDING)
+            if o.error
+        ],
         "bags": [
-            [o.scan, o.score, _picture_id(o), list(map(_row, o.devices)), o.caution]
+            [o.scan, o.score, _picture_id(o), list(map(_row, o.devices)), o.caution, o.gone]
             for o in screened
         ],
         "spotChecks": random.Random(0).sample(unflagged, min(_SPOT_CHECKS, len(unflagged))),
@@ -72,7 +88,10 @@ def _copy_pictures(run: Run, screened: list[Outcome], folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
     missing = wanted.keys() - present
     for name in tracked(missing, "Reporting", "bag", len(missing), show=len(missing) > 1000):
-        with open_file(run.result(wanted[name].scan)) as file:
-            jpeg = file["picture"][()].tobytes()
+        try:
+            with damage_to(path := run.result_file(wanted[name].scan)), open_file(path) as file:
+                jpeg = file["picture"][()].tobytes()
+        except DamagedResult:  # It has just been set aside.
+            continue
         with writing(folder / name, sync=False) as aside:
             aside.write_bytes(jpeg)

@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -94,6 +95,7 @@ def _join(pieces: list[Piece]) -> list[list[Piece]]:
     if len(below) > 1:
         return [group for nearby in below.values() for group in _join(nearby)]
     if _any_adjoin(pieces):
+        pieces = list(map(copy, pieces))  # Listings keep the originals.
         for piece in pieces:
             problem = (
                 f"{piece.source.path}: its series has several volumes, some in sections, and it is "
@@ -140,7 +142,8 @@ def _source(group: list[Piece]) -> Source:
     files = tuple(chain.from_iterable(piece.source.files for piece in group))
     path = files[0] if len(files) == 1 or group[0].is_section else _common_folder(group)
     problem = next((piece.source.problem for piece in group if piece.source.problem), "")
-    return Source("", path, group[0].source.format, files, problem)
+    seen = group[0].source.seen if len(group) == 1 else ""
+    return replace(group[0].source, path=path, files=files, problem=problem, seen=seen)
 
 
 def _labelled(sources: list[tuple[Source, Identity]]) -> Iterator[Source]:

@@ -1,19 +1,21 @@
 """Find the scans among files, folders and lists, and name them."""
 
 import os
+import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
+from itertools import count, pairwise
 from pathlib import Path
 
 from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.scans.dicom_series import Piece, assemble
+from uxpr_gpu.scans.listing import Listing, entries, list_folder
 from uxpr_gpu.scans.lists import is_list, read_list
-from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, recognise
-from uxpr_gpu.scans.scan import Archive, Ignored, Source
+from uxpr_gpu.scans.scan import Archive, Ignored, Source, file_state
 from uxpr_gpu.scans.series import group
 from uxpr_gpu.scans.stored import LABELS
 from uxpr_gpu.system.files import printable
@@ -21,9 +23,10 @@ from uxpr_gpu.system.files import printable
 RUN_MARKER = "uxpr-run.json"
 #: The other sections of a named file are sought among so many names on either side of it.
 _NEARBY = 16
+_FILES_A_SEARCH, _QUIET_S = 50_000, 60
 _LITTER_FOLDERS = {
     *("__macosx", ".trashes", ".trash", ".spotlight-v100", ".fseventsd", ".git", "@eadir"),
-    *("$recycle.bin", "system volume information", "lost+found"),
+    *("$recycle.bin", "system volume information", "lost+found", ".~tmp~", ".rsync-partial"),
 }
 
 
@@ -34,24 +37,85 @@ def find_scans(
 
     Whatever looks like a scan is a `Source`, even if it is known already that it cannot be read.
     """
-    paths = []
+    require_inputs(inputs)
+    archive = Finder(inputs, reading, exclude).find()
+    require_scans(inputs, archive)
+    return archive
+
+
+def require_inputs(inputs: Sequence[Path]) -> None:
     for given in inputs:
-        path = Path(os.path.abspath(given))
-        if not os.path.lexists(path):
+        if not os.path.lexists(given):
             raise SetupError(printable(f"{given}: no such file or folder. Check the path."))
-        paths += read_list(path) if is_list(path) else [path]
-    archive = _search(paths, reading, exclude)
+
+
+def require_scans(inputs: Sequence[Path], archive: Archive) -> None:
     if not archive.sources:
         raise SetupError(_no_scans(inputs, archive))
-    for first, second in pairwise(archive.sources):
-        if first.name == second.name:
-            raise SetupError(
-                printable(
-                    f"{first.title} and {second.title} would both be named '{first.name}'. "
-                    "Rename one of them."
+
+
+class Finder:
+    """Searches the same inputs again and again, and opens only the files that have changed."""
+
+    def __init__(self, inputs: Sequence[Path], reading: Reading, exclude: Sequence[Path]) -> None:
+        self.inputs = [Path(os.path.abspath(path)) for path in inputs]
+        self.reading, self.exclude = reading, exclude
+        self._listings: dict[Path, Listing] = {}
+        self._searches = count()
+
+    def find(self, may_be_away: Collection[str] = ()) -> Archive:
+        """Inputs that `may_be_away` hold no scans if they are, or if all that they list is."""
+        paths = []
+        for path in self.inputs:
+            is_optional = str(path) in may_be_away
+            if os.path.exists(path) or not is_optional:
+                paths += read_list(path, is_optional) if is_list(path) else [path]
+        # In a large archive, folders with no new entries take turns at being looked into.
+        turns = 1 + sum(len(each.files) for each in self._listings.values()) // _FILES_A_SEARCH
+        turn, earlier, self._listings = next(self._searches), self._listings, {}
+
+        def listed(folder: Path) -> Listing:
+            listing = earlier.get(folder)
+            if not (listing and (hash(folder) + turn) % turns and _is_quiet(folder, listing)):
+                listing = list_folder(folder, self.reading, listing)
+            self._listings[folder] = listing
+            return listing
+
+        archive = _search(paths, self.reading, self.exclude, listed)
+        for first, second in pairwise(archive.sources):
+            if first.name == second.name:
+                raise SetupError(
+                    printable(
+                        f"{first.title} and {second.title} would both be named '{first.name}'. "
+                        "Rename one of them."
+                    )
                 )
-            )
-    return replace(archive, sources=[_refuse_labels(source) for source in archive.sources])
+        labelled = {
+            folder for folder in {s.path.parent for s in archive.sources} if _holds_labels(folder)
+        }
+        return (
+            replace(archive, sources=[*map(_refuse_labels, archive.sources)])
+            if labelled
+            else archive
+        )
+
+
+def _is_quiet(folder: Path, listing: Listing) -> bool:
+    return listing.state == file_state(folder) and time.time() - listing.changed_at > _QUIET_S
+
+
+def has_more_files(source: Source, reading: Reading) -> bool:
+    """Whether further slices or sections have arrived in its folder since it was found."""
+    first = source.files[0]
+    if (
+        source.format not in ("dicom", "dicos", "tiff")
+        or file_state(first.parent) == source.folder_state
+    ):
+        return False
+    if source.format == "tiff" and len(source.files) == 1:
+        return False
+    now = _search([first], reading, ()).sources
+    return any(s.problem != source.problem or not set(s.files) <= set(source.files) for s in now)
 
 
 def only_source(
@@ -96,8 +160,13 @@ def _refuse_labels(source: Source) -> Source:
     return source
 
 
-def _search(paths: list[Path], reading: Reading, exclude: Sequence[Path]) -> Archive:
-    search = _Search(reading, exclude)
+def _search(
+    paths: list[Path],
+    reading: Reading,
+    exclude: Sequence[Path],
+    listed: Callable[[Path], Listing] | None = None,
+) -> Archive:
+    search = _Search(reading, exclude, listed or partial(list_folder, reading=reading))
     folders = sorted({path for path in paths if os.path.isdir(path)})
     files = defaultdict(list)
     for path in sorted(set(paths).difference(folders)):
@@ -117,7 +186,7 @@ def _search(paths: list[Path], reading: Reading, exclude: Sequence[Path]) -> Arc
     root = Path(os.path.commonpath([*folders, *files])) if paths else Path()
     sources = [_named(source, root) for source in found if source.path not in data]
     ignored = [item for item in (*search.ignored, *unused) if item.path not in data]
-    return Archive(sorted(sources, key=lambda source: source.name), ignored)
+    return Archive(sorted(sources, key=lambda source: source.name), ignored, search.folders)
 
 
 def _without_needless_labels(sources: list[Source]) -> list[Source]:
@@ -127,18 +196,22 @@ def _without_needless_labels(sources: list[Source]) -> list[Source]:
 
 def _named(source: Source, root: Path) -> Source:
     name = "/".join(source.path.parts[len(root.parts) :]) or root.name
-    return replace(source, name=printable(f"{name}#{source.series}" if source.series else name))
+    name = printable(f"{name}#{source.series}" if source.series else name)
+    return replace(source, name=name, seen=source.seen or source.fingerprint())
 
 
 class _Search:
-    def __init__(self, reading: Reading, exclude: Sequence[Path]) -> None:
-        self.reading = reading
+    def __init__(
+        self, reading: Reading, exclude: Sequence[Path], listed: Callable[[Path], Listing]
+    ) -> None:
+        self.reading, self.listed = reading, listed
         self.excluded = [Path(os.path.realpath(folder)) for folder in exclude]
         self.sources: list[Source] = []
         self.pieces: list[Piece] = []
         self.unnamed: set[Path] = set()  # looked at only because they may complete a scan
         self.ignored: list[Ignored] = []
         self.walked: set[Path] = set()
+        self.folders: set[Path] = set()  # those of them that could be listed
 
     def walk(self, tops: list[Path]) -> None:
         # Links go to the back of the queue, so a folder is found by its real path if it can be.
@@ -154,14 +227,15 @@ class _Search:
             seen.add(real)
             self.walked.add(folder)
             try:
-                files, below = _list(folder)
+                listing = self.listed(folder)
             except ScanError as error:
                 self.sources.append(Source("", folder, UNKNOWN, (folder,), str(error)))
                 continue
-            sources, pieces, ignored = group(folder, [recognise(f, self.reading) for f in files])
-            self.sources += sources
-            self.pieces += pieces
-            self.ignored += ignored
+            self.folders.add(folder)
+            self.sources += listing.sources
+            self.pieces += listing.pieces
+            self.ignored += listing.ignored
+            below = listing.below
             queue.extendleft(path for path in reversed(below) if not os.path.islink(path))
             queue.extend(path for path in below if os.path.islink(path))
 
@@ -191,7 +265,7 @@ class _Search:
             each.series.is_concatenation or not each.series.volume_type for each in found
         )
         if has_slices or found:
-            files = _list(folder)[0]
+            files = [folder / name for name in entries(folder)[0]]
             if not has_slices:
                 places = [k for k, file in enumerate(files) if file in wanted]
                 files = [f for k in places for f in files[max(0, k - _NEARBY) : k + _NEARBY + 1]]
@@ -201,11 +275,3 @@ class _Search:
         self.sources += sources
         self.pieces += pieces
         self.ignored += [item for item in ignored if item.path in wanted]
-
-
-def _list(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Return a folder's files, among them any broken links, and the folders below it."""
-    with blaming(folder):
-        paths = [folder / name for name in sorted(os.listdir(folder))]
-    below = {path for path in paths if os.path.isdir(path)}
-    return [path for path in paths if path not in below], sorted(below)

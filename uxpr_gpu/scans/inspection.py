@@ -156,9 +156,10 @@ def _missing_slices(scan: Scan, blank: NDArray[np.bool_], steps: NDArray) -> Ite
 
 
 def _cut_share(inwards: NDArray[np.float64]) -> float:
-    """0 where the bag tapers off by itself. The outermost slice may be written only in part."""
+    """About 0 where it tapers off or ends in a wall. The last slice may be written only in part."""
     share = float(inwards[:2].max())
-    return share * (share > 0.6 * inwards[:4].max())
+    deeper = float(inwards[2:5].max(initial=0)) if len(inwards) > 4 else share
+    return min(share, 2 * deeper) * (share > 0.6 * inwards[:4].max())
 
 
 def _least_correlation(sample: NDArray[np.int16]) -> float:

@@ -17,7 +17,7 @@ def is_list(path: Path) -> bool:
     return path.suffix.lower() in _EXTENSIONS and not path.is_dir()
 
 
-def read_list(path: Path) -> list[Path]:
+def read_list(path: Path, may_all_be_away: bool = False) -> list[Path]:
     """Return the paths in a list, which are relative to it. Some of them may not exist.
 
     A list has one path a line, or is a table with the paths in its first column or under one
@@ -29,7 +29,7 @@ def read_list(path: Path) -> list[Path]:
     firsts = (_first_cell(line.strip(), folder) for line in lines)
     cells = _headed_column(path, lines) or [c for c in firsts if not _is_comment([c], 0, folder)]
     paths = [_locate(cell, folder) for cell in cells if cell]
-    if not any(map(os.path.lexists, paths)):
+    if not (may_all_be_away or any(map(os.path.lexists, paths))):
         raise SetupError(
             f"{path}: lists no file or folder that exists. "
             "Give one path a line, absolute or relative to the list."

@@ -88,5 +88,11 @@ def _read(source: Source, reading: Reading, min_slices: int) -> Scan:
                 "--spacing-mm replaces it only with --override-spacing"
             )
         placed = stored.placed and stored.spacing_mm is not None
-        about = stored.tags, stored.doubtful_ends, stored.itk_affine, has_zero_slices
+        about = (
+            stored.tags,
+            stored.doubtful_ends,
+            stored.itk_affine,
+            has_zero_slices,
+            stored.instances,
+        )
         return Scan(hu, affine, source.name, units, placed, tuple(notes), *about)

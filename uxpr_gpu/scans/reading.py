@@ -1,8 +1,10 @@
 """What a user can say about files that do not describe themselves."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Literal, Self, get_args
 
 from uxpr_gpu.errors import suggest
 
@@ -31,6 +33,30 @@ class Reading:
     #: Which dataset to take from HDF5 files that hold several volumes.
     dataset: str | None = None
     labels_dataset: str | None = None
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        given: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in values.items()
+        }
+        return cls(**given)
+
+    @cached_property
+    def changes(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as JSON gives them."""
+        given = {f.name: getattr(self, f.name) for f in fields(self)}
+        given = {f.name: given[f.name] for f in fields(self) if given[f.name] != f.default}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in given.items()}
+
+    @staticmethod
+    def unused(format: str, placed: bool, *changes: Mapping[str, Any]) -> set[str]:
+        """The options that cannot affect a scan of this format, under any of these `changes`."""
+        names = {"labels_dataset"} | (set() if format == "hdf5" else {"dataset"})
+        if format != "raw":
+            names |= {"raw_shape", "raw_dtype", "raw_byte_order", "raw_offset_bytes"}
+        if placed and not any("override_spacing" in each for each in changes):
+            names.add("spacing_mm")
+        return names
 
     def __post_init__(self) -> None:
         _check_choice("units", self.units, get_args(Units))

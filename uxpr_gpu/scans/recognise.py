@@ -14,7 +14,7 @@ from uxpr_gpu.scans.streams import open_stream
 from uxpr_gpu.system.files import PARTIAL
 
 UNKNOWN = "unknown"  # the format of a scan that is too broken to tell
-NOT_A_SCAN = "not a scan"
+NOT_A_SCAN, UNFINISHED = "not a scan", "unfinished copy"
 
 _EXTENSIONS = {
     "dicom": ".dcm .dicom .ima .dcs .dicos",
@@ -45,6 +45,12 @@ _LITTER = re.compile(
     rf"|\..*{re.escape(PARTIAL)}|.*:zone\.identifier",
     re.IGNORECASE,
 )
+#: As browsers, SFTP clients and rclone name a file while they write it, and as rsync does.
+_UNFINISHED = re.compile(
+    r"(\.*[^.].*?)(?:\.[0-9a-f]{8})?\.(?:part|partial|filepart|crdownload|download|te?mp)"
+    r"|\.([^.].*)\.[a-z0-9]{5,6}",
+    re.IGNORECASE,
+)
 #: A nameless lump of this size is more likely a scan than anything else.
 _RAW_SUSPECT_BYTES = 2**20
 
@@ -56,7 +62,9 @@ class Kind(NamedTuple):
     format: str = UNKNOWN
     ignore: str = ""
     problem: str = ""
-    data: Path | None = None  # the file that holds this header's voxels
+    data: Path | None = (
+        None  # the file that holds this header's voxels, or that this one will become
+    )
     dicom: Identity | None = None
     is_tiff_slice: bool = False
 
@@ -64,6 +72,8 @@ class Kind(NamedTuple):
 def recognise(path: Path, reading: Reading) -> Kind:
     if _LITTER.fullmatch(path.name):
         return Kind(path, ignore="desktop litter")
+    if final := final_name(path.name):
+        return Kind(path, ignore=UNFINISHED, data=path.with_name(final))
     name = path.name.lower()
     extension = Path(name.removesuffix(".gz")).suffix
     format = _FORMATS.get(extension, "")
@@ -85,6 +95,14 @@ def recognise(path: Path, reading: Reading) -> Kind:
     except ScanError as error:
         known = format not in ("", "packed", "unsupported")
         return Kind(path, format if known else UNKNOWN, problem=str(error))
+
+
+def final_name(name: str) -> str:
+    """What a file will be called once it has been copied, if it has a temporary name."""
+    match = _UNFINISHED.fullmatch(name)
+    if not match or Path(name.lower()).suffix in _FORMATS:
+        return ""
+    return next(filter(None, match.groups()))
 
 
 def _sniff(path: Path, extension: str, reading: Reading) -> str:

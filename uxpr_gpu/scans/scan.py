@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.scans.geometry import spacing_of, upright_affine, voxel_mm3
+from uxpr_gpu.scans.messages import by
+from uxpr_gpu.system.files import printable
+
+#: Size, modification time and change time; or nothing, if the file cannot be reached.
+FileState = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +35,8 @@ class Scan:
     #: Where ITK, and so 3D Slicer, places it, if that differs from `affine`.
     itk_affine: NDArray[np.float64] | None = None
     has_zero_slices: bool = False  # as stored, which is how a part that was never written reads
+    #: The z and SOPInstanceUID of each slice of a DICOM or DICOS scan.
+    instances: tuple[tuple[float, str], ...] = ()
 
     def __post_init__(self) -> None:
         if self.hu.dtype != np.int16 or self.hu.ndim != 3 or not self.hu.size:
@@ -37,6 +45,9 @@ class Scan:
             )
         if not 0 < self.voxel_mm3 < math.inf:
             raise ValueError("A scan's voxels need a size above 0.")
+
+    def __repr__(self) -> str:
+        return f"<Scan {self.source}: {by(self.hu.shape)} voxels of {by(self.spacing_mm)} mm>"
 
     @classmethod
     def from_array(cls, hu: NDArray[np.int16], spacing_mm: tuple[float, float, float]) -> "Scan":
@@ -63,23 +74,38 @@ class Source:
     files: tuple[Path, ...]  # all that it is read from
     problem: str = ""  # the error that reading it will give, if that is known already
     series: str = ""  # tells it from the other series of its folder, if there are any
+    seen: str = ""  # its fingerprint when it was found
+    folder_state: FileState = ()  # of its first file's folder, then
 
     @property
     def title(self) -> str:
         """How errors refer to it."""
         return f"{self.path}#{self.series}" if self.series else str(self.path)
 
+    @property
+    def anchor(self) -> str:
+        """Its first file, by which it is known if it turns out to be part of another scan."""
+        return printable(self.files[0])
+
     def fingerprint(self) -> str:
         """A digest that changes when a file is added, removed, replaced or written to."""
-        digest = hashlib.sha256()
-        for file in self.files:
-            try:
-                stat = file.stat()
-                state: tuple = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-            except OSError:
-                state = ()
-            digest.update(repr((file.name, *state)).encode())
-        return digest.hexdigest()[:32]
+        return fingerprint_of((file.name, file_state(file)) for file in self.files)
+
+    def size(self) -> int:
+        return sum(sum(file_state(file)[:1]) for file in self.files)
+
+
+def file_state(path: Path) -> FileState:
+    try:
+        stat = path.stat()
+    except OSError:
+        return ()
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def fingerprint_of(files: Iterable[tuple[str, FileState]]) -> str:
+    text = "".join(repr((name, *state)) for name, state in files)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -94,6 +120,7 @@ class Ignored:
 class Archive:
     sources: list[Source]  # in order of their names
     ignored: list[Ignored]
+    folders: set[Path] = field(default_factory=set)  # those that were listed
 
     @property
     def ignored_counts(self) -> Counter[str]:

@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from uxpr_gpu.scans.dicom_series import Piece
 from uxpr_gpu.scans.formats.dicom_identity import Identity, Series
-from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNKNOWN, Kind
+from uxpr_gpu.scans.recognise import NOT_A_SCAN, UNFINISHED, UNKNOWN, Kind
 from uxpr_gpu.scans.scan import Ignored, Source
 from uxpr_gpu.system.files import printable
 
@@ -20,9 +21,18 @@ _PICTURE_SERIES = 16
 
 def group(folder: Path, kinds: list[Kind]) -> tuple[list[Source], list[Piece], list[Ignored]]:
     """Return the folder's scans, not yet named, its DICOM, and the files that belong to neither."""
+    names = {kind.path for kind in kinds} if any(k.ignore == UNFINISHED for k in kinds) else set()
+    arriving = {
+        _pattern(k.data) for k in kinds if k.ignore == UNFINISHED and k.data and k.data not in names
+    }
     series = [*_tiff_series(folder, kinds), *_picture_series(folder, kinds)]
     sources = [source for source in series if len(source.files) > 1]
     pieces = list(_dicom_pieces(folder, kinds))
+    if arriving:
+        sources = [_unless_arriving(source, arriving) for source in sources]
+        for piece in pieces:
+            if not piece.is_section:
+                piece.source = _unless_arriving(piece.source, arriving)
     taken = {file for source in (*sources, *(p.source for p in pieces)) for file in source.files}
     rest = [kind for kind in kinds if kind.path not in taken]
     for kind in rest:
@@ -30,6 +40,13 @@ def group(folder: Path, kinds: list[Kind]) -> tuple[list[Source], list[Piece], l
             files = (kind.path, kind.data) if kind.data else (kind.path,)
             sources.append(Source("", kind.path, kind.format, files, kind.problem))
     return sources, pieces, [Ignored(kind.path, kind.ignore) for kind in rest if kind.ignore]
+
+
+def _unless_arriving(series: Source, arriving: set[str]) -> Source:
+    if arriving.isdisjoint(map(_pattern, series.files)):
+        return series
+    problem = f"{series.path}: a slice is still being copied. Run the command again when it is."
+    return replace(series, problem=printable(problem))
 
 
 def _pattern(path: Path) -> str:

@@ -66,6 +66,7 @@ class Stored:
     notes: tuple[str, ...] = ()
     doubtful_ends: dict[int, str] = field(default_factory=dict)
     itk_affine: Affine | None = None
+    instances: tuple[tuple[float, str], ...] = ()
     raw_order: str | None = None  # the byte order that the user gave, for a file with no header
 
     def __post_init__(self) -> None:

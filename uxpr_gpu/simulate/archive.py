@@ -11,7 +11,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.labels.objects import COLUMNS
@@ -20,7 +19,8 @@ from uxpr_gpu.simulate.bag import Bag, simulate_bag
 from uxpr_gpu.simulate.pool import Copy, Cutout, pack_pool, require_objects
 from uxpr_gpu.simulate.settings import Grid, Scanner
 from uxpr_gpu.system.files import writing
-from uxpr_gpu.system.machine import usable_cores
+from uxpr_gpu.system.machine import free_memory_bytes, usable_cores
+from uxpr_gpu.system.process import spawning
 
 _TABLE = "objects.csv"
 _RECORD = "simulation.json"
@@ -141,7 +141,7 @@ def _earlier_files(folder: Path) -> set[str]:
 
 def _affordable_workers(grid: Grid) -> int:
     each = _BYTES_PER_VOXEL * np.prod(grid.shape) + _BYTES_PER_WORKER
-    return max(1, min(usable_cores(), int(psutil.virtual_memory().available / each)))
+    return max(1, min(usable_cores(), int(free_memory_bytes() / each)))
 
 
 _series: _Series  # in a worker, so that a pool travels there once and not with every bag
@@ -164,7 +164,9 @@ def _write_all(series: _Series, bags: int, workers: int) -> Iterator[Rows]:
     context = multiprocessing.get_context("spawn")
     executor = ProcessPoolExecutor(workers, context, _start_worker, (series,))
     try:
-        yield from executor.map(_write_in_worker, range(bags))
+        with spawning():
+            written = executor.map(_write_in_worker, range(bags))
+        yield from written
     except BrokenProcessPool as error:
         raise SetupError("A worker died, perhaps out of memory. Use fewer workers.") from error
     finally:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from uxpr_gpu.errors import SetupError
 
+AnyPath = str | os.PathLike[str]
+
 PARTIAL = ".partial"
 #: Matches the names that `writing` uses.
 PARTIAL_FILES = f".uxpr-{'?' * 16}{PARTIAL}"

@@ -7,9 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.system.files import read_text, writing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SEPARATORS = ",;\t|"
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), True)
@@ -96,6 +100,21 @@ def _check_header(
             raise SetupError(f"{path}: unknown column '{near[0]}'. Did you mean '{name}'?")
         if name in required:
             raise SetupError(f"{path}: no column '{name}'. The header is: {','.join(required)}")
+
+
+class Rows(NamedTuple):
+    """A table that is to be written, or handed to pandas."""
+
+    columns: Mapping[str, str]  # each with its type in pandas
+    rows: Iterable[Mapping[str, object]]
+
+    def write(self, path: Path) -> None:
+        write_table(path, list(self.columns), self.rows)
+
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(list(self.rows), columns=list(self.columns)).astype(self.columns)
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:

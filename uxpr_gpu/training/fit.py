@@ -1,4 +1,4 @@
-"""`uxpr train`: fit a model to labelled bags, to those of an earlier model, or to both."""
+"""Fit a model to labelled bags, to those of an earlier model, or to both."""
 
 import logging
 from collections.abc import Iterable
@@ -40,7 +40,7 @@ TRAINERS: dict[type[Repacker], type[RepackTrainer]] = {
 log = logging.getLogger(__name__)
 
 
-def train(
+def fit_table(
     objects: Path | None,
     config: Config,
     cache: Path,

@@ -133,7 +133,24 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         not_a_scan=_why_not_ct(first, frames, reading),
         notes=(note.strip(),) * (len(chosen) < total),
         doubtful_ends=doubtful_ends,
+        instances=_instances(parts, stack),
     )
+
+
+def _instances(parts: list[_Part], stack: Stack | None) -> tuple[tuple[float, str], ...]:
+    uids = [text(part.file.tags, "SOPInstanceUID") for part in parts for _ in part.chosen]
+    z = stack.places if stack else np.arange(len(uids))
+    if stack and stack.even_grid is not None:
+        return tuple(
+            sorted(
+                zip(
+                    np.interp(z, stack.even_grid, np.arange(len(stack.even_grid))).tolist(),
+                    uids,
+                    strict=True,
+                )
+            )
+        )
+    return tuple(sorted(zip(z.tolist(), uids, strict=True)))
 
 
 def _why_not_ct(file: DicomFile, frames: list[_Frame], reading: Reading) -> str:

@@ -1,0 +1,43 @@
+"""`train`, for Python and the command line."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from uxpr_gpu.backends.choose import Device
+from uxpr_gpu.config import config_with
+from uxpr_gpu.errors import SetupError
+from uxpr_gpu.model.file import as_model, check_writable
+from uxpr_gpu.model.model import Model
+from uxpr_gpu.system.files import AnyPath
+from uxpr_gpu.training.fit import fit_table
+
+
+def train(
+    table: AnyPath | None = None,
+    output: AnyPath | None = None,
+    *,
+    config: AnyPath | None = None,
+    extend: Model | AnyPath | None = None,
+    cache: AnyPath | None = None,
+    device: Device = "auto",
+    **reading: Any,
+) -> Model:
+    """Fit a model to the labelled bags of a table, and save it if there is an `output`.
+
+    Sieved bags are kept in `cache`, or else beside `output`. `reading` is as for `read_scan`.
+    """
+    if not (table or extend):
+        raise SetupError("Name an objects.csv to train on.")
+    earlier = as_model(extend) if extend else None
+    settings = config_with(config, reading, earlier.settings if earlier else None)
+    if output:
+        check_writable(Path(output))
+    with ExitStack() as stack:
+        cache = cache or (output and Path(output).parent / ".uxpr-cache")
+        cache = cache or stack.enter_context(tempfile.TemporaryDirectory(prefix="uxpr-"))
+        model = fit_table(Path(table) if table else None, settings, Path(cache), device, earlier)
+    if output:
+        model.save(output)
+    return model
