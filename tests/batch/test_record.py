@@ -14,6 +14,8 @@ import uxpr_gpu
 from tests.batch.inline import Inline
 from tests.scans import scan_writers as w
 from tests.toys import ROOT, here, rows_of, toy_bag
+from uxpr_gpu.batch.plan import Planner
+from uxpr_gpu.model.file import as_model
 from uxpr_gpu.scans import Reading, find_scans
 
 GONE = "no longer in the inputs"
@@ -89,9 +91,9 @@ def test_an_archive_that_is_swapped_while_it_is_read(site):
     assert (site.screen(), site.counts) == (["a.nii"], {"a.nii": "2"})
 
 
-def write_series(folder, count):
+def write_series(folder, count, **tags):
     hu = toy_bag(540, 2)[0].hu.clip(-1024)[:count]
-    w.dicom_series(folder, w.mhu(hu), range(0, 4 * count, 4), PixelSpacing=[4, 4])
+    w.dicom_series(folder, w.mhu(hu), range(0, 4 * count, 4), PixelSpacing=[4, 4], **tags)
 
 
 @pytest.mark.parametrize("first", [1, 12])
@@ -115,7 +117,7 @@ def test_a_scan_keeps_its_name_when_the_inputs_widen(site):
     site.put("wed/a.nii", 552, 2)
     site.screen(site.archive / "wed")
     assert [site.counts[name] for name in ("a.nii", "wed/a.nii")] == ["0", "2"]
-    assert here("verify", site.run, "--inputs", site.archive) == 3
+    assert here("verify", site.run, "--inputs", site.archive) == 0
 
 
 def test_equal_content_keeps_its_result(screened, tmp_path, monkeypatch):
@@ -146,9 +148,23 @@ def test_a_released_run_resumes_without_redoing_anything(site, name):
             file.attrs["source_fingerprint"] = source.fingerprint()
     site.model = site.run / "model.uxpr"
     assert (site.screen(), list(site.counts.values())) == ([], ["0", "2"])
+    site.archive = site.archive.rename(site.archive.with_name("moved"))
     site.put("new.nii", 560)
-    assert site.screen() == ["new.nii"]
+    assert (site.screen(), len(site.rows)) == (["new.nii"], 3)
     assert here("status", site.run, "--rebuild") == 0
+
+
+def test_a_pending_scan_of_format_2_keeps_its_name_when_the_inputs_widen(site):
+    shutil.copytree(ROOT / "tests/fixtures/format2/run", site.run)
+    shutil.rmtree(site.run / "scans")
+    (site.run / "journal.jsonl").unlink(missing_ok=True)
+    manifest = json.loads((path := site.run / "uxpr-run.json").read_text())
+    path.write_text(json.dumps(manifest | {"inputs": [f"{site.archive}/mon"], "scans": ["a.nii"]}))
+    site.model = site.run / "model.uxpr"
+    site.put("mon/a.nii", 561)
+    site.put("tue/b.nii", 562)
+    site.screen(*site.archive.iterdir())
+    assert list(site.rows) == ["a.nii", "tue/b.nii"] and all(site.counts.values())
 
 
 def test_files_that_are_still_being_copied(site):
@@ -226,6 +242,115 @@ def test_a_mount_without_locks_is_named(site, monkeypatch):
     monkeypatch.setattr(fcntl, "flock", flock)
     with pytest.raises(uxpr_gpu.SetupError, match=r"cannot lock.*another disk"):
         site.screen()
+
+
+def test_a_neighbour_that_has_moved_does_not_hand_over_a_row(site):
+    for seed, (name, devices) in enumerate({"l1/1.nii": 0, "l1/2.nii": 2, "l2/2.nii": 0}.items()):
+        site.put(name, 600 + seed, devices)
+    site.screen()
+    (site.archive / "l1/2.nii").unlink()
+    (site.archive / "l2/2.nii").rename(site.archive / "l1/2.nii")
+    (site.archive / "l1").rename(site.archive / "done")
+    assert (site.screen(), site.counts) == ([], {"l1/1.nii": "0", "l1/2.nii": "2", "l2/2.nii": "0"})
+
+
+def test_days_that_share_a_calibration_scan_keep_their_own_rows(site):
+    for seed, name in enumerate(
+        ("mon/cal.nii", "mon/1.nii", "mon/2.nii", "tue/1.nii", "tue/2.nii")
+    ):
+        site.put(name, 610 + seed, int(name == "mon/1.nii"))
+    os.truncate(site.archive / "mon/2.nii", 20_000)
+    shutil.copy(site.archive / "mon/cal.nii", site.archive / "tue")
+    site.screen(site.archive / "mon")
+    assert len(site.screen(site.archive / "tue")) == 2
+    assert (site.counts["1.nii"], site.counts["2.nii"], len(site.rows)) == ("1", "", 5)
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree, "copy and delete"])
+def test_a_failed_scan_moves_with_its_archive(screened, tmp_path, move):
+    screened.put("lane/d.nii", 620)
+    os.truncate(screened.archive / "lane/d.nii", 20_000)
+    screened.screen()
+    (move if callable(move) else shutil.copytree)(screened.archive, tmp_path / "new/2027")
+    if not callable(move):
+        shutil.rmtree(screened.archive)
+    assert screened.screen(tmp_path / "new") == []
+    assert {row["note"] for row in screened.rows.values()} == {""}
+    assert screened.counts == COUNTS | {"lane/d.nii": ""}
+
+
+def test_a_mistaken_option_loses_no_alarm(screened, tmp_path):
+    screened.screen(units="levels")
+    (screened.archive / "b.nii").unlink()
+    screened.put("c.nii", 630, 0)
+    screened.screen()
+    uxpr_gpu.rescore(screened.run, tmp_path / "rescored", threshold=0.4, device="cpu")
+    for run in screened.run, tmp_path / "rescored":
+        kept = {row["scan"]: row["devices"] for row in rows_of(run / "replaced.csv")}
+        assert kept == {"b.nii": "1", "c.nii": "2"}
+
+
+def test_series_that_pass_through_one_folder_get_a_row_each(site):
+    for prefix in "ABC":
+        write_series(site.archive, 24, prefix=prefix, SeriesInstanceUID=f"1.{ord(prefix)}")
+        if prefix == "B":
+            (site.archive / "B0").write_bytes(b"x")
+        site.screen()
+        for path in site.archive.iterdir():
+            path.unlink()
+    assert sorted(site.counts.values()) == ["", "2", "2"]
+
+
+def test_a_touched_series_keeps_its_row_beside_a_new_one(site):
+    write_series(site.archive / "bag", 24)
+    site.screen()
+    site.touch("bag/I0")
+    write_series(site.archive / "bag", 24, prefix="J", SeriesInstanceUID="1.9")
+    assert (site.screen(), list(site.rows)) == (["bag#1.9"], ["bag", "bag#1.9"])
+
+
+def test_a_failed_scan_stays_when_the_options_no_longer_recognise_it(screened):
+    (hu := toy_bag(640, 1)[0].hu).tofile(screened.archive / "d.ct")
+    screened.screen(raw_shape=hu.shape, raw_dtype="int16")
+    screened.screen()
+    assert screened.counts == COUNTS | {"d.ct": ""}
+
+
+@pytest.mark.parametrize("name", ["I0", "I7"])
+def test_a_series_that_is_listed_by_a_slice_keeps_its_row_while_it_is_away(site, name):
+    write_series(site.archive / "bag", 24)
+    (listed := site.archive.with_name("list.txt")).write_text(f"archive/bag/{name}\narchive/a.nii")
+    site.put("a.nii", 650)
+    site.screen(listed)
+    shutil.rmtree(site.archive / "bag")
+    assert (site.screen(listed), site.counts) == ([], {"a.nii": "1", "bag": "2"})
+
+
+def test_a_slice_that_was_busy_when_its_series_arrived_leaves_no_row(site):
+    write_series(site.archive / "bag", 1)
+    site.put("a.nii", 660)
+    site.screen()
+    write_series(site.archive / "bag", 24)
+    planner = Planner(run := uxpr_gpu.open_run(site.run), as_model(site.model), Reading())
+    for busy in ["bag/I0"], ["bag"]:
+        planner.update(find_scans([site.archive], Reading()), busy)
+    assert sorted(run.outcomes) == ["a.nii", "bag"]
+
+
+def test_an_older_result_of_the_same_run_is_not_accepted(screened):
+    older = (screened.run / "scans/a.nii.h5").read_bytes()
+    os.truncate(screened.archive / "a.nii", 20_000)
+    screened.screen()
+    (screened.run / "scans/a.nii.h5").write_bytes(older)
+    assert (here("status", screened.run, "--rebuild"), screened.counts["a.nii"]) == (3, "")
+
+
+def test_an_alarm_is_remembered_when_its_scan_and_its_result_are_lost(screened):
+    (screened.archive / "c.nii").unlink()
+    os.truncate(screened.run / "scans/c.nii.h5", 3000)
+    for _ in range(2):
+        screened.screen()
+        assert "It was flagged, with 2 device(s)" in screened.rows["c.nii"]["error"]
 
 
 class Archive:

@@ -16,6 +16,8 @@ from uxpr_gpu.results.outcome import PENDING, Outcome
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.scans import Archive, Reading, Source
 from uxpr_gpu.scans.contents import current_digest
+from uxpr_gpu.scans.recognise import NOT_A_SCAN
+from uxpr_gpu.scans.scan import file_state
 from uxpr_gpu.system.files import printable
 
 _FIRST_RETRY_S = 60  # of a failed scan that has not changed, while watching
@@ -37,9 +39,8 @@ class Planner:
         """With `settle_s`, a scan counts only once it has not changed for so long."""
         self.run, self.model, self.reading, self.settle_s = run, model, reading, settle_s
         self.is_cancelled = False  # Another thread sets it to cut an update short.
-        self._tried: dict[
-            str, tuple[str, float, float]
-        ] = {}  # fingerprint; when, and wait, to retry
+        #: By name: a failed scan's fingerprint, when to try it again, and the wait until then.
+        self._tried: dict[str, tuple[str, float, float]] = {}
         self._unsettled: dict[str, tuple[str, float]] = {}  # by place: fingerprint, and since when
         self._template = task_for(run, model, Outcome("-"), Path(), asdict(reading)).about
 
@@ -66,12 +67,24 @@ class Planner:
             for name, source in found.matched.items()
             if name not in busy and self._needs_a_look(name, source, now) and is_settled(source)
         }
-        new = [source for source in found.new if is_settled(source)]
+        # A list may name a slice of a series that is away, which is then no scan of its own.
+        away = {p for o in found.missing.values() for p in (o.anchor, o.source.partition("#")[0])}
+        new = [
+            source
+            for source in found.new
+            if away.isdisjoint(map(printable, (source.path, source.path.parent)))
+            or os.path.lexists(source.path)
+            if is_settled(source)
+        ]
         missing = {name: outcome for name, outcome in found.missing.items() if name not in busy}
-        absorbing = self._absorb(missing, [*changed.values(), *new], archive)
-        self.run.note(
-            replace(outcome, gone=True) for outcome in missing.values() if not outcome.gone
-        )
+        has_lost_some = not all(outcome.gone for outcome in missing.values())
+        whole = [*(found.matched if has_lost_some else changed).values(), *new]
+        absorbing = self._absorb(missing, whole, archive)
+        lost = [outcome for outcome in missing.values() if not outcome.gone]
+        for outcome in lost:
+            if not outcome.has_result and (earlier := self.run.outdated(outcome.scan)):
+                self.run.keep_alarm(earlier)
+        self.run.note(replace(outcome, gone=True) for outcome in lost)
         for name in missing:
             self._tried.pop(name, None)
         taken = {*self.run.outcomes}
@@ -107,16 +120,9 @@ class Planner:
             for source in sources
             for anchor in by_anchor.keys() & map(printable, source.files)
         }
-        # It may be a folder that could not be listed.
-        unscreened = {anchor for anchor, outcome in by_anchor.items() if not outcome.has_result}
-        no_scans = (
-            {printable(path) for path in (*archive.folders, *(i.path for i in archive.ignored))}
-            if unscreened
-            else set()
-        )
-        dropped = [
-            missing.pop(by_anchor[anchor].scan) for anchor in {*taking, *(unscreened & no_scans)}
-        ]
+        unscreened = {anchor: each for anchor, each in by_anchor.items() if not each.has_result}
+        no_scans = _no_scans(unscreened, archive) if unscreened else ()
+        dropped = [missing.pop(by_anchor[anchor].scan) for anchor in {*taking, *no_scans}]
         for outcome in dropped:
             self.run.keep_alarm(outcome)
         if dropped:
@@ -124,7 +130,7 @@ class Planner:
         return set(taking.values())
 
     def _tasks(self, changed: dict[str, Source], now: float) -> list[ScanTask]:
-        outcomes, tasks = [], []
+        outcomes, tasks, retries = [], list[ScanTask](), list[ScanTask]()
         for name, source in changed.items():
             if self.is_cancelled:
                 break
@@ -139,16 +145,11 @@ class Planner:
                 wait_s = 2 * wait_s if seen == source.seen else _FIRST_RETRY_S
                 self._tried[name] = source.seen, now + wait_s, wait_s
                 about = self._template | {"scan": name, "source": outcome.source}
-                tasks.append(
-                    (
-                        known.error not in ("", PENDING),
-                        ScanTask(source, self.run.result_file(name), about),
-                    )
-                )
+                task = ScanTask(source, self.run.result_file(name), about)
+                (tasks if known.error in ("", PENDING) else retries).append(task)
             outcomes.append(outcome)
         self.run.note(outcomes)
-        # Scans that failed before go last: they are the likeliest to cost a worker again.
-        return [task for _, task in sorted(tasks, key=lambda pair: pair[0])]
+        return tasks + retries  # Those that failed before are the likeliest to cost a worker again.
 
     def _current(self, known: Outcome, source: Source) -> Outcome:
         """The result that holds for these files, which may be one that was set aside, or none."""
@@ -157,16 +158,13 @@ class Planner:
         if earlier and not is_same:
             if known.has_result and not all(os.access(file, os.R_OK) for file in source.files):
                 return known  # Nothing shows that it has changed.
-            is_same = bool(earlier.digest) and (size, current_digest(source)) == (
-                earlier.size,
-                earlier.digest,
-            )
+            is_same = size == earlier.size and "" != earlier.digest == current_digest(source)
         if earlier and is_same and self._is_read_alike(earlier, source):
             kept = known if known.has_result else self.run.bring_back(earlier)
-            return replace(kept, fingerprint=source.seen)
+            return replace(kept, fingerprint=source.seen, size=size)
+        if earlier and not is_same:
+            self.run.keep_alarm(earlier)
         if known.has_result:
-            if not is_same:
-                self.run.keep_alarm(known)
             self.run.set_aside(known.scan)
         return Outcome(known.scan, PENDING, fingerprint=source.seen, size=size)
 
@@ -176,6 +174,17 @@ class Planner:
             return True
         unused = Reading.unused(source.format, outcome.placed, outcome.read, now)
         return all(outcome.read.get(key) == now.get(key) for key in {*outcome.read, *now} - unused)
+
+
+def _no_scans(unscreened: dict[str, Outcome], archive: Archive) -> Iterator[str]:
+    """The anchors of those that prove to be no scans, such as a folder that was unreadable."""
+    yield from unscreened.keys() & map(printable, archive.folders)
+    for item in archive.ignored:
+        if outcome := unscreened.get(printable(item.path)):
+            # If a file has not grown, only other options can have made it unrecognisable.
+            has_grown = sum(file_state(item.path)[:1]) > outcome.size
+            if item.reason != NOT_A_SCAN or has_grown:
+                yield outcome.anchor
 
 
 def _names_for(source: Source) -> Iterator[str]:
@@ -207,5 +216,7 @@ def rescoring_tasks(run: Run, earlier: Run, model: Model) -> list[ScanTask]:
             task = task_for(run, model, source, earlier.result_file(name).absolute(), read)
             task.about["source_fingerprint"] = source.fingerprint
             tasks.append(task)
+    for file, alarm in earlier.replaced.items():
+        run.keep_alarm(alarm, earlier.folder / file)
     run.note(outcomes)
     return tasks

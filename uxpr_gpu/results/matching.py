@@ -1,9 +1,11 @@
 """Tell which of an archive's scans a run has seen before, wherever they lie now."""
 
+import filecmp
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice, takewhile
 from pathlib import Path
 
 from uxpr_gpu.errors import SetupError
@@ -21,73 +23,86 @@ class Matching:
         self.matched: dict[str, Source] = {}  # by the scan's name in the run
         self.missing = dict(known)
         self.new = list(sources)
-        # A series is named otherwise once another shares its folder, and its files then tell.
-        self._pair({(o.anchor, o.fingerprint): o for o in known.values()}, by_files=True)
-        self._pair({(o.source, ""): o for o in self.missing.values()}, by_files=False)
+        self._by_anchor = {outcome.anchor: outcome for outcome in known.values()}
+        self._by_place = {outcome.source: outcome for outcome in known.values()}
+        self._moves: dict[Path, Path] = {}  # from a new folder to the old one
+        self._pair(self._unchanged)
+        self._pair(self._in_place)
         if self.new and self.missing:
-            self._follow_moves()
+            self._by_content = defaultdict(list)
+            for outcome in self.missing.values():
+                self._by_content[outcome.digest or outcome.fingerprint].append(outcome)
+            self._digested = {
+                (Path(o.source).name, o.size) for o in self.missing.values() if o.digest
+            }
+            self._pair(self._with_equal_content)
+            self._pair(self._moved_with_others)
 
-    def _take(self, outcome: Outcome | None, source: Source) -> bool:
-        if outcome is None or self.missing.pop(outcome.scan, None) is None:
-            return False
-        self.matched[outcome.scan] = source
-        return True
+    def _pair(self, candidates: Callable[[Source], Iterable[Outcome]]) -> None:
+        left = []
+        for source in self.new:
+            if found := next((o for o in candidates(source) if o.scan in self.missing), None):
+                self.matched[self.missing.pop(found.scan).scan] = source
+            else:
+                left.append(source)
+        self.new = left
 
-    def _pair(self, by_key: Mapping[tuple[str, str], Outcome], by_files: bool) -> None:
-        def key(source: Source) -> tuple[str, str]:
-            return (source.anchor, source.seen) if by_files else (printable(source.title), "")
+    def _unchanged(self, source: Source) -> Iterator[Outcome]:
+        if (outcome := self._by_anchor.get(source.anchor)) and outcome.fingerprint == source.seen:
+            yield outcome
 
-        self.new = [
-            source for source in self.new if not self._take(by_key.get(key(source)), source)
+    def _in_place(self, source: Source) -> Iterator[Outcome]:
+        """Series may share a folder, or pass through it in turn, so their files tell them apart."""
+        for outcome in filter(None, map(self._by_anchor.get, map(printable, source.files))):
+            if f"{outcome.source}#".startswith(printable(f"{source.path}#")):
+                yield outcome
+        outcome = self._by_place.get(printable(source.title))
+        if outcome and (outcome.anchor in ("", outcome.source) or source.path in source.files):
+            yield outcome
+
+    def _with_equal_content(self, source: Source) -> Iterator[Outcome]:
+        """Of the same file name. Where one has moved, its neighbours may have too."""
+        place = Path(printable(source.title))
+        same = [o for o in self._by_content.get(source.seen, ()) if o.size or o.has_result]
+        same = [
+            outcome for outcome in same if not os.path.lexists(outcome.anchor or outcome.source)
         ]
-
-    def _follow_moves(self) -> None:
-        """One scan that has moved with its file name shows where its neighbours have gone."""
-        by_place = {outcome.source: outcome for outcome in self.missing.values()}
-        alike = defaultdict(list)
-        for outcome in self.missing.values():
-            alike[Path(outcome.source).name, outcome.size].append(outcome)
-        names, moves = {name for name, _ in alike}, dict[str, str]()  # from new folder to old
-
-        def follow(source: Source) -> bool:
-            place = printable(source.title)
-            earlier = (
-                moves[str(p)] + place[len(str(p)) :] for p in Path(place).parents if str(p) in moves
-            )
-            return any(self._take(by_place.get(each), source) for each in earlier)
-
-        def recognise(source: Source) -> bool:
-            place, namesake = Path(printable(source.title)), self.missing.get(source.name)
-            rivals = alike.get((place.name, source.size()), []) if place.name in names else []
-            rivals = [each for each in rivals if each.digest and each.scan in self.missing]
-            digest = current_digest(source) if rivals else ""
-            same = [outcome for outcome in rivals if outcome.digest == digest]
-            if not same and namesake and _has_moved_to(namesake, source):
-                return self._take(namesake, source)
-            if not same:
-                return False
+        if (place.name, source.size()) in self._digested and (digest := current_digest(source)):
+            same += self._by_content.get(digest, ())
+        same = [o for o in same if o.scan in self.missing and Path(o.source).name == place.name]
+        if same:
             outcome = max(same, key=lambda each: _shared_tail(Path(each.source), place))
-            shared = _shared_tail(Path(outcome.source), place)
-            for up in range(min(shared, len(place.parents), len(Path(outcome.source).parents))):
-                moves[str(place.parents[up])] = str(Path(outcome.source).parents[up])
-            return self._take(outcome, source)
+            old = Path(outcome.source)
+            pairs = zip(place.parents, old.parents, strict=False)
+            self._moves.update(islice(pairs, _shared_tail(old, place)))
+            yield outcome
 
-        left = [source for source in self.new if not (follow(source) or recognise(source))]
-        self.new = [source for source in left if not follow(source)]
+    def _moved_with_others(self, source: Source) -> Iterator[Outcome]:
+        """Where its neighbours came from, or of the same name in the run."""
+        place = Path(printable(source.title))
+        before = (
+            self._moves[up] / place.relative_to(up) for up in place.parents if up in self._moves
+        )
+        likely = [*(self._by_place.get(str(old)) for old in before), self.missing.get(source.name)]
+        for outcome in filter(None, likely):
+            if outcome.source != str(place) and _may_be_the_same(outcome, source):
+                yield outcome
 
 
 def _shared_tail(one: Path, other: Path) -> int:
     return sum(takewhile(bool, map(str.__eq__, one.parts[::-1], other.parts[::-1])))
 
 
-def _has_moved_to(outcome: Outcome, source: Source) -> bool:
-    """For a scan of the same name: one without a digest, or a series that is the whole input."""
+def _may_be_the_same(outcome: Outcome, source: Source) -> bool:
+    """A scan without a result, or one of format 2, has no digest to settle it."""
+    if outcome.size not in (0, source.size()):
+        return False
     if outcome.digest:
-        return outcome.size == source.size() and outcome.digest == current_digest(source)
-    old = Path(outcome.source)
-    if os.path.isfile(old):
-        return current_digest(Source("", old, "", (old,))) == current_digest(source)
-    return not outcome.anchor or (not os.path.lexists(old) and outcome.size == source.size())
+        return outcome.digest == current_digest(source)
+    old = outcome.anchor or outcome.source
+    with suppress(OSError):
+        return not os.path.isfile(old) or filecmp.cmp(old, source.files[0], shallow=False)
+    return False
 
 
 def locate(run: Run, inputs: Sequence[Path] = ()) -> dict[str, Source]:

@@ -8,6 +8,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from uxpr_gpu.results.hdf5 import DamagedResult, check_result
@@ -37,7 +38,13 @@ def recall(folder: Path, manifest: Manifest, thorough: bool = False) -> dict[str
             unlisted = Outcome(found.scan, PENDING, source=found.source, gone=bool(manifest.scans))
             if (outcome := _on_disk(path, unlisted, manifest, thorough)).has_result:
                 outcomes[found.scan] = outcome
-    return dict(sorted(outcomes.items()))
+    # Nor did they say where a scan without a result lies.
+    roots = (o.source.removesuffix(n) for n, o in outcomes.items() if o.source.endswith(f"/{n}"))
+    root = next(roots, f"{os.path.commonpath(manifest.inputs)}/" if manifest.inputs else "")
+    return {
+        name: outcome if outcome.source else replace(outcome, source=root + name)
+        for name, outcome in sorted(outcomes.items())
+    }
 
 
 def stored_results(folder: Path, skip: set[str]) -> Iterator[tuple[Path, Outcome]]:
@@ -56,9 +63,7 @@ def _on_disk(path: Path, noted: Outcome, manifest: Manifest, thorough: bool) -> 
     try:
         now = stamp(path)
     except OSError:
-        return (
-            noted.without_result(f"Its result is missing. {PENDING}") if noted.has_result else noted
-        )
+        return _lost(noted, "is missing") if noted.has_result else noted
     is_as_noted = bool(noted.stamp) and now[: len(noted.stamp)] == noted.stamp and not thorough
     if is_as_noted and noted.model:
         return noted
@@ -73,7 +78,12 @@ def _on_disk(path: Path, noted: Outcome, manifest: Manifest, thorough: bool) -> 
             return found.as_known(noted)
         cause = "is of another scan or run"
     log.warning(printable(f"{path}: {cause}, so {noted.scan} counts as not screened."))
-    return noted.without_result(f"Its result {cause}. {PENDING}")
+    return _lost(noted, cause)
+
+
+def _lost(noted: Outcome, cause: str) -> Outcome:
+    alarm = f" It was flagged, with {len(noted.devices)} device(s)." * bool(noted.devices)
+    return noted.without_result(f"Its result {cause}.{alarm} {PENDING}")
 
 
 def _belongs(found: Outcome, noted: Outcome, manifest: Manifest) -> bool:
@@ -83,7 +93,7 @@ def _belongs(found: Outcome, noted: Outcome, manifest: Manifest) -> bool:
         is_same_scan = found.digest and (found.digest, found.read) == (noted.digest, noted.read)
         return bool(is_same_scan) or found.recipe == noted.recipe
     if found.run:  # The command may have been killed before it noted this result.
-        return found.run == manifest.id
+        return found.run == manifest.id and noted.fingerprint in ("", found.fingerprint)
     if noted.source:
         return found.source == noted.source
     paths = [Path(os.path.abspath(path)) for path in manifest.inputs]

@@ -140,11 +140,13 @@ class Run:
         self._outdated(outcome.scan).replace(path := self.result_file(outcome.scan))
         return replace(outcome, stamp=stamp(path))
 
-    def keep_alarm(self, outcome: Outcome) -> None:
-        """Keep for good the result of a flagged scan whose files now hold something else."""
+    def keep_alarm(self, outcome: Outcome, file: Path | None = None) -> None:
+        """Keep for good a flagged result that no longer holds, and cannot be made again."""
         if outcome.devices:
+            is_current = (own := self.result_file(outcome.scan)).exists()
+            file = file or (own if is_current else self._outdated(outcome.scan))
             with writing(path := self.folder / f"replaced/{outcome.recipe}.h5") as aside:
-                shutil.copyfile(self.result_file(outcome.scan), aside)
+                shutil.copyfile(file, aside)
             self._alarms[path.name] = outcome
 
     @cached_property

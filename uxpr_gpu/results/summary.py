@@ -67,7 +67,7 @@ def write_summaries(
     scan_table(folder, outcomes, trained_on).write(folder / "summary.csv")
     device_table(outcomes, trained_on).write(folder / "devices.csv")
     if replaced:
-        note = {"note": "its files now hold something else"}
+        note = {"note": "the files that were read have changed or gone"}
         rows = (_scan_row(o, file, trained_on) | note for file, o in replaced.items())
         Rows(_SCAN_COLUMNS, rows).write(folder / "replaced.csv")
     else:
