@@ -110,6 +110,7 @@ def test_turned_labels_are_noticed(index):
     assert not misalignment(scan, labels, devices)
     assert "(x, y, z)" in misalignment(scan, labels.T, devices)
     assert "mirrored along z" in misalignment(scan, labels[::-1], devices)
+    assert "-4 voxels along z" in misalignment(scan, np.roll(labels, 4, axis=0), devices)
 
 
 def test_one_misaligned_bag_stops_training_by_name(tmp_path, capsys):

@@ -40,6 +40,11 @@ def test_a_series_in_several_folders_is_one_scan_beside_others_of_its_uid(tmp_pa
         np.testing.assert_array_equal(read_source(source, Reading()).hu, BAG)
 
 
+def test_part_of_a_series_beside_a_copy_of_it_is_no_bag(tmp_path):
+    spread(tmp_path, np.s_[:6, :6, 6:])
+    assert ["unclear" in source.problem for source in found(tmp_path).values()] == [True] * 3
+
+
 def test_a_lost_folder_fails_the_scan(tmp_path):
     spread(tmp_path, np.s_[:4, 8:])
     with pytest.raises(ScanError, match="gap"):

@@ -47,6 +47,12 @@ def noise(hu, mean, deviation):
         (lambda hu: hu[36:48], "slab"),
         (lambda hu: hu.clip(None, 1000), "cut off at 1000 HU"),
         (lambda hu: 0.7 * (hu + 1024) - 1024, "cut off at 1842 HU"),
+        (lambda hu: with_block(hu.clip(None, 1000), (1, 1, 1), 1009), "cut off at 1000 HU"),
+        (lambda hu: with_block(noise(hu, -1000, 9), (10, 10, 10), 2047), "saturated in one piece"),
+        (
+            lambda hu: np.pad(noise(hu, 900, 900)[:, 15:70, 15:70], 9, constant_values=-1000),
+            "noise",
+        ),
         (lambda hu: hu + 1024, "no air"),
         (lambda hu: noise(hu, -900, 300), "noise"),
         (lambda hu: noise(hu, 1000, 1000), "noise"),
@@ -102,6 +108,11 @@ def test_a_file_that_was_not_written_in_full(hu, tmp_path, unwritten):
     with pytest.raises(ScanError, match="not written in full"):
         caution_of(w.npy_file(tmp_path / "a.npy", signed), spacing_mm=MM)
     assert "not written" in caution_of(w.npy_file(tmp_path / "a.npy", unsigned), spacing_mm=MM)
+    if unwritten.stop is None:
+        unsigned[:2] = 0
+        assert "not written" in caution_of(w.npy_file(tmp_path / "a.npy", unsigned), spacing_mm=MM)
+        with pytest.raises(ScanError, match="not written in full"):
+            caution_of(w.npy_file(tmp_path / "a.npy", signed.T), spacing_mm=MM)
 
 
 @pytest.mark.parametrize("padding", [(0, 20), (9, 9)])
@@ -125,6 +136,7 @@ def numbered_series(folder, hu, kept, number, total=None):
         (lambda k: 10 * k, 85),
         (lambda k: 1, None),
         (lambda k: k + 2, 86),
+        (lambda k: k + 1, 86),
         (lambda k: k + 86, 170),
         (lambda k: k % 16 + 1, 16),
     ],
@@ -137,8 +149,9 @@ def test_slices_missing_from_either_end(hu, tmp_path):
     first, last = np.arange(45), np.arange(45, 85)
     assert "from 46" in caution_of(numbered_series(tmp_path / "a", hu, last, lambda k: k + 1))
     assert "from 41" in caution_of(numbered_series(tmp_path / "b", hu, first, lambda k: 85 - k))
+    assert "from 91" in caution_of(numbered_series(tmp_path / "h", hu, last, lambda k: 2 * k + 1))
     assert "45 of the 90" in caution_of(numbered_series(tmp_path / "c", hu, first, int, 90))
-    for name, kept in ("d", first), ("e", last), ("f", np.arange(84)):
+    for name, kept in ("d", first), ("e", last), ("f", np.arange(82)):
         with pytest.raises(ScanError, match="of the 85 slices"):
             read_scan(numbered_series(tmp_path / name, hu, kept, lambda k: k + 1, 85))
     slices = w.tiff_slices(tmp_path / "g", w.mhu(hu)[45:])

@@ -47,12 +47,14 @@ def test_signed_values_stored_as_unsigned_are_read(hu, tmp_path):
 def test_metal_that_wrapped_around_is_refused(hu, tmp_path, metal):
     values = np.where(hu == 3071, metal, w.mhu(hu)).astype("u2").view("i2")
     values[:, :, :2] = -32768
-    with pytest.raises(ScanError, match="wrapped"):
-        read_scan(w.itk_file(tmp_path / "a.mha", values))
+    for converted in values, values.astype("f4"):
+        with pytest.raises(ScanError, match="wrapped"):
+            read_scan(w.itk_file(tmp_path / "a.mha", converted))
 
 
-def test_twelve_unsigned_bits_marked_as_signed_are_refused(hu, tmp_path):
-    tags = dict(BitsStored=12, HighBit=11, RescaleIntercept=-1024)
+@pytest.mark.parametrize("units", [dict(RescaleIntercept=-1024), dict(RescaleType="MHU")])
+def test_twelve_unsigned_bits_marked_as_signed_are_refused(hu, tmp_path, units):
+    tags = dict(BitsStored=12, HighBit=11) | units
     with pytest.raises(ScanError, match="wrapped"):
         read_scan(w.dicom_series(tmp_path, w.mhu(hu).view("i2"), **tags))
 
@@ -81,6 +83,10 @@ def test_twelve_bits_at_the_top_of_sixteen(hu, tmp_path):
         lambda d, v: w.dicom_series(d, v, RescaleType="EDW"),
         lambda d, v: w.dicom_series(d, v, ImageType=["DERIVED", "PRIMARY", "", "EFF_ATOMIC_NUM"]),
         lambda d, v: w.fits_file(d / "a.fits", v, BUNIT="Z_eff"),
+        lambda d, v: w.fits_file(d / "a.fits", v, BUNIT="mg/ml"),
+        lambda d, v: w.fits_file(d / "a.fits", v, EXTNAME="ZEFF"),
+        lambda d, v: w.dicom_series(d, v, SeriesDescription="Z-effective 2 mm"),
+        lambda d, v: w.imagej_file(d / "a.tif", v, {"vunit": "Zeff"}),
     ],
 )
 def test_a_map_of_another_quantity_is_never_taken_for_ct(tmp_path, write, units):

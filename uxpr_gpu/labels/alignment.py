@@ -11,6 +11,7 @@ from uxpr_gpu.scans.scan import Scan
 #: Every device holds something denser than the first, which coarse voxels dilute to the second.
 _DENSE_HU, _DILUTED_HU, _FEWEST_VOXELS = -100, -400, 8
 _MOST_SAMPLES = 4000  # of voxels, and of edges along each axis
+_LONGEST_SHIFT_MM = 60
 _EDGE_HU = 150  # A step of this size counts in full.
 
 
@@ -21,17 +22,19 @@ def misalignment(scan: Scan, labels: NDArray, devices: Sequence[int]) -> str:
     values, owners, (inside, outside) = hu[filled], labels[filled], _outline(filled)
     if len(inside) >= 50:
         voxels = np.flatnonzero(filled)[:: len(values) // _MOST_SAMPLES + 1]
-        sample = np.unravel_index(voxels, hu.shape)
-        fit, own = _edge_fit(hu, inside, outside), _densities(hu[sample])
+        sample = np.transpose(np.unravel_index(voxels, hu.shape))
+        fit, own = _edge_fit(hu, inside, outside), _densities(_at(hu, sample))
         # Chance gives a small outline a good fit now and then, and a rough box has none. So
-        # another orientation must also cover denser matter.
+        # another placing must also cover denser matter.
         enough = max(2 * fit, fit + 0.3, 4 / len(inside) ** 0.5)
-        denser = [
-            (view, how) for view, how in _turns(hu) if (_densities(view[sample]) >= own).all()
-        ]
-        best, how = max(
-            ((_edge_fit(v, inside, outside), how) for v, how in denser), default=(0, "")
+        others = [(view, np.zeros(3, int), how) for view, how in _turns(hu)]
+        others += [(hu, shift, how) for shift, how in _shifts(scan.spacing_mm)]
+        fits = (
+            (_edge_fit(view, inside + shift, outside + shift), how)
+            for view, shift, how in (others if enough < 1 else ())
+            if (_densities(_at(view, sample + shift)) >= own).all()
         )
+        best, how = max(fits, default=(0, ""))
         if best > enough:
             return f"they lie on air or other things, and would fit the scan if {how}"
     for device in devices:
@@ -39,6 +42,10 @@ def misalignment(scan: Scan, labels: NDArray, devices: Sequence[int]) -> str:
         if len(held) >= _FEWEST_VOXELS and held.max() < dense_hu:
             return f"device {device} lies on air or light matter (at most {held.max()} HU)"
     return ""
+
+
+def _at(hu: NDArray[np.int16], voxels: NDArray) -> NDArray[np.int16]:
+    return hu[tuple(voxels.clip(0, np.subtract(hu.shape, 1)).T)]
 
 
 def _densities(hu: NDArray[np.int16]) -> NDArray[np.float64]:
@@ -62,8 +69,16 @@ def _outline(filled: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.i
 
 def _edge_fit(hu: NDArray[np.int16], inside: NDArray, outside: NDArray) -> float:
     """1 if the scan is denser all along the inside of the outline, and about 0 by chance."""
-    steps = hu[tuple(inside.T)].astype(np.float32) - hu[tuple(outside.T)]
+    steps = _at(hu, inside).astype(np.float32) - _at(hu, outside)
     return float((steps / _EDGE_HU).clip(-1, 1).mean())
+
+
+def _shifts(spacing_mm: Sequence[float]) -> Iterator[tuple[NDArray[np.int64], str]]:
+    for axis, step in enumerate(np.eye(3, dtype=int)):
+        most = int(_LONGEST_SHIFT_MM / spacing_mm[axis])
+        for count in range(-most, most + 1):
+            if abs(count) > 1:
+                yield count * step, f"moved by {count} voxels along {'zyx'[axis]}"
 
 
 def _turns(hu: NDArray[np.int16]) -> Iterator[tuple[NDArray[np.int16], str]]:

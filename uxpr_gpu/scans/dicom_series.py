@@ -7,7 +7,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import TypeVar
 
@@ -93,16 +93,22 @@ def _join(pieces: list[Piece]) -> list[list[Piece]]:
     depth = len(_common_folder(pieces).parts)
     below = _by(pieces, lambda piece: piece.source.files[0].parent.parts[depth : depth + 1])
     if len(below) > 1:
-        return [group for nearby in below.values() for group in _join(nearby)]
-    if _any_adjoin(pieces):
-        pieces = list(map(copy, pieces))  # Listings keep the originals.
-        for piece in pieces:
-            problem = (
-                f"{piece.source.path}: its series has several volumes, some in sections, and it is "
-                "unclear which belong together. Put each volume in a folder of its own."
-            )
-            piece.source = replace(piece.source, problem=printable(problem))
-    return [[piece] for piece in pieces]
+        groups = [group for nearby in below.values() for group in _join(nearby)]
+    else:
+        groups = [[piece] for piece in pieces]
+    alone = [group[0] for group in groups if len(group) == 1]
+    doubtful = set(_adjoining(alone))
+    return [[_unclear(group[0])] if group[0] in doubtful else group for group in groups]
+
+
+def _unclear(piece: Piece) -> Piece:
+    piece = copy(piece)  # A listing keeps the original.
+    problem = (
+        f"{piece.source.path}: its series has several volumes, some in parts, and it is unclear "
+        "which belong together. Give each volume a folder of its own, and leave out copies."
+    )
+    piece.source = replace(piece.source, problem=printable(problem))
+    return piece
 
 
 def _complement(pieces: list[Piece]) -> bool:
@@ -117,19 +123,24 @@ def _complement(pieces: list[Piece]) -> bool:
     # Folders that number their slices alike are separate bags, unless one goes on from the other.
     numbers = np.concatenate([piece.numbers for piece in pieces])
     distinct = len(np.unique(numbers))
-    return distinct == 1 or 2 * distinct > len(numbers) + 1 or _any_adjoin(pieces)
+    return distinct == 1 or 2 * distinct > len(numbers) + 1 or bool(_adjoining(pieces))
 
 
-def _any_adjoin(pieces: list[Piece]) -> bool:
-    """Whether one starts a step after another ends."""
-    known = [np.array([*piece.positions]) for piece in pieces if len(piece.positions) > 1]
+def _adjoining(pieces: list[Piece]) -> list[Piece]:
+    """Those that start a step after another ends, or end a step before one starts."""
+    known = [piece for piece in pieces if len(piece.positions) > 1]
     if not known:
-        return False
-    axis = np.ptp(known[0], axis=0).argmax()
-    starts, ends = (np.array([end(each[:, axis]) for each in known]) for end in (np.min, np.max))
-    step = (ends[0] - starts[0]) / (len(known[0]) - 1)
-    before, within = np.searchsorted(np.sort(starts), [ends + step / 2, ends + 1.5 * step])
-    return bool((within > before).any())
+        return []
+    positions = [np.array([*piece.positions]) for piece in known]
+    axis = np.ptp(positions[0], axis=0).argmax()
+    starts, ends = (np.array([end(own[:, axis]) for own in positions]) for end in (np.min, np.max))
+    step = (ends[0] - starts[0]) / (len(positions[0]) - 1)
+
+    def meets(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+        before, within = np.searchsorted(np.sort(others), [own + step / 2, own + 1.5 * step])
+        return within > before
+
+    return list(compress(known, meets(ends, starts) | meets(-starts, -ends)))
 
 
 def _common_folder(pieces: list[Piece]) -> Path:

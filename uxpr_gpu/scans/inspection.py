@@ -62,16 +62,17 @@ def inspect_scan(scan: Scan) -> Inspection:
 
     steps = np.rint(_SAMPLE_MM / spacing_mm).astype(int).clip(1, np.maximum(hu.shape, 8) // 8)
     sample = hu[:: steps[0], :: steps[1], :: steps[2]].copy()
-    sample_ml, highest = float((steps * spacing_mm).prod() / 1000), int(tops.max())
-    matter, clipped = sample[sample > BIN_EDGES_HU[0]], _is_clipped(hu, tops)
+    sample_ml, (highest, clipped) = float((steps * spacing_mm).prod() / 1000), _ceiling(hu, tops)
+    matter = sample[sample > BIN_EDGES_HU[0]]
 
     geometry = inspect_geometry(hu.shape, scan.spacing_mm)
     cautions = geometry.cautions or [
         *_slab(sample, spacing_mm * hu.shape),
         *_missing_slices(scan, blank, steps),
     ]
-    saturated = sample >= (min(highest - 16, _SATURATED_HU) if clipped else _SATURATED_HU)
-    if min(sample.shape) >= 5 and _least_correlation(sample) < _LEAST_CORRELATION:
+    # Below the usual ceiling, only a large piece of exactly the highest value is saturated.
+    saturated = sample >= min(highest if highest >= 1000 else _SATURATED_HU, _SATURATED_HU)
+    if _is_noise(sample):
         cautions.append(
             "It is noise, with no objects in it. If it is a raw file, check the order of "
             "--raw-shape. Otherwise scan the bag again."
@@ -108,13 +109,16 @@ def _holds_matter(slab: NDArray[np.int16]) -> bool:
     return bool(dense.any())
 
 
-def _is_clipped(hu: NDArray[np.int16], tops: NDArray[np.int16]) -> bool:
-    """Whether voxels pile up at the highest value, far beyond those at each value just below."""
-    highest, reaching = int(tops.max()), np.flatnonzero(tops == tops.max())
+def _ceiling(hu: NDArray[np.int16], tops: NDArray[np.int16]) -> tuple[int, bool]:
+    """The highest value but for stray voxels, and whether voxels pile up there as if clipped."""
+    values, counts = np.unique(tops[tops > int(tops.max()) - 200], return_counts=True)
+    ceiling = int(values[np.flatnonzero(counts == counts.max())[-1]])
+    reaching = np.flatnonzero(tops == ceiling)
     planes = (hu[z] for z in reaching[:: math.ceil(len(reaching) / 8)])
-    values = np.concatenate([plane[plane > highest - 200] for plane in planes])
-    counts = np.unique(values, return_counts=True)[1]
-    return len(counts) > 1 and bool(counts[-1] >= 8 * np.median(counts[:-1]))
+    near = np.concatenate([plane[plane > ceiling - 200] for plane in planes])
+    counts = np.unique(near, return_counts=True)[1]
+    is_clipped = len(counts) > 1 and counts[-1] >= max(8 * np.median(counts[:-1]), counts.max())
+    return (ceiling, True) if is_clipped else (int(tops.max()), False)
 
 
 def _slab(sample: NDArray[np.int16], sides_mm: NDArray[np.float64]) -> Iterator[str]:
@@ -145,7 +149,10 @@ def _missing_slices(scan: Scan, blank: NDArray[np.bool_], steps: NDArray) -> Ite
     edges = np.flatnonzero(np.diff(blank)).tolist()
     cuts = [_cut_share(shares[z + 1 :] if blank[z] else shares[z::-1]) for z in edges]
     if blank[0] and blank[-1]:  # It is padded, or its scanner sets air to zero.
-        is_cut = max(cuts) > 0.2 > 4 * min(cuts[0], cuts[-1])
+        head, tail = sorted((edges[0] + 1, len(blank) - edges[-1] - 1))
+        is_cut = max(cuts) > 0.2 and (
+            min(cuts[0], cuts[-1]) < 0.05 or tail > 4 * head + len(blank) / 5
+        )
     else:
         is_cut = max(cuts) > 0.08
     if is_cut:
@@ -160,6 +167,17 @@ def _cut_share(inwards: NDArray[np.float64]) -> float:
     share = float(inwards[:2].max())
     deeper = float(inwards[2:5].max(initial=0)) if len(inwards) > 4 else share
     return min(share, 2 * deeper) * (share > 0.6 * inwards[:4].max())
+
+
+def _is_noise(sample: NDArray[np.int16]) -> bool:
+    """As a whole, or inside a margin of air."""
+    matter = sample > _MATTER_HU
+    spans = [np.flatnonzero(matter.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    if not all(len(span) and span[-1] - span[0] >= 4 for span in spans):
+        return False
+    inside = sample[tuple(slice(span[0], span[-1] + 1) for span in spans)]
+    is_rough = (abs(np.diff(inside[::2, ::2].astype(np.int32))) > 150).mean() > 0.5
+    return _least_correlation(inside if is_rough else sample) < _LEAST_CORRELATION
 
 
 def _least_correlation(sample: NDArray[np.int16]) -> float:

@@ -13,7 +13,7 @@ from uxpr_gpu.scans.geometry import resample, spacing_of
 from uxpr_gpu.scans.messages import blaming, by
 from uxpr_gpu.scans.reading import Reading, Units
 from uxpr_gpu.scans.scan import Header, Scan, Source
-from uxpr_gpu.scans.stored import Stored
+from uxpr_gpu.scans.stored import Stored, not_attenuation, other_quantity
 from uxpr_gpu.scans.values import read_hu
 
 UNKNOWN_SPACING = (
@@ -64,6 +64,8 @@ def _open(source: Source, reading: Reading, min_slices: int) -> Stored:
         stored = open_source(source, reading)
         if stored.not_a_scan:
             raise ScanError(stored.not_a_scan)
+        if quantity := other_quantity(stored.description, is_free_text=True):
+            raise ScanError(not_attenuation(quantity))
         if stored.even_shape[0] < min_slices:
             raise ScanError("is a single slice, not a 3D scan. Copy the rest of its series.")
         return stored

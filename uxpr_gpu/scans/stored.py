@@ -28,13 +28,18 @@ _MM_PER_UNIT = {
     **dict.fromkeys(("um", "\u00b5m", "\u03bcm", "\\u00b5m", "micron", "micrometer"), 0.001),
     "inch": 25.4,
 }
-#: As DICOM, DICOS and people spell them, in capitals and run together. Backslashes part values.
-_OTHER_QUANTITIES = {
+#: As DICOM, DICOS and people spell them, in capitals and run together.
+_NAMED_QUANTITIES = {
     "effective atomic number": r"ZEFF|EFF(ECTIVE)?(ATOMIC|Z\b)|ATOMICNUM",
     "photoelectric absorption": r"PHOTOELEC",
+    "electron density": r"ELECTRON(DENS|S/)",
+    "a basis material": r"BASISMAT",
+}
+#: In free text, these could mean something else. Backslashes part the values of a field.
+_CODED_QUANTITIES = {
     "Compton scatter": r"COMPTON",
-    "electron density": r"ELECTRONDENS|\bEDW?\b",
-    "a material's share": r"BASISMAT|\bMAT(SPECIFIC|REMOVED|FRACTIONAL|VALUEBASED)|\bMGML|\bPCT\b",
+    "density": r"\b(EDW?|RHO)\b",
+    "a material": r"\bMAT(SPECIFIC|REMOVED|FRACTIONAL|VALUEBASED|MODIFIED)|\b(MG/?ML|PCT|IODINE)\b",
 }
 
 
@@ -67,6 +72,7 @@ class Stored:
     doubtful_ends: dict[int, str] = field(default_factory=dict)
     itk_affine: Affine | None = None
     instances: tuple[tuple[float, str], ...] = ()
+    description: str = ""  # any name or free text that its header gives it
     raw_order: str | None = None  # the byte order that the user gave, for a file with no header
 
     def __post_init__(self) -> None:
@@ -153,10 +159,11 @@ def mm_per(unit: str) -> float:
     return _MM_PER_UNIT.get(word.removesuffix("s"), math.nan)
 
 
-def other_quantity(words: object) -> str:
+def other_quantity(words: object, is_free_text: bool = False) -> str:
     """The quantity that a header names, if that is not attenuation."""
     text = re.sub(r"[\s_-]", "", str(words).upper())
-    return next((name for name, how in _OTHER_QUANTITIES.items() if re.search(how, text)), "")
+    known = _NAMED_QUANTITIES | ({} if is_free_text else _CODED_QUANTITIES)
+    return next((name for name, pattern in known.items() if re.search(pattern, text)), "")
 
 
 def not_attenuation(quantity: str) -> str:

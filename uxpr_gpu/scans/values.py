@@ -104,8 +104,8 @@ class _Converter:
 
         padding = plane.padding
         padded = (values >= padding[0]) & (values <= padding[1]) if padding else None
-        if low <= PADDING_HU and values.dtype == np.int16 and slope > 0:
-            self.wrapped.add(values, slope, intercept, padded)
+        if low + self.offset <= PADDING_HU and values.dtype.kind != "u" and slope > 0:
+            self.wrapped.add(values, slope, intercept + self.offset, padded)
         fits = low + self.offset >= _LOWEST and high + self.offset <= _HIGHEST
         _write(values, slope, intercept + self.offset, fits, out)
         if padded is not None:

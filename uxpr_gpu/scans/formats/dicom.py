@@ -41,13 +41,13 @@ _FRAME_TAGS = {
 #: What a threat detection report needs in order to refer to its scan.
 _REFERENCES = ("PatientID", "SOPInstanceUID", "StudyInstanceUID", "FrameOfReferenceUID")
 _EVERYTHING = (
-    *("ImageType", "SOPClassUID", "Modality", "NumberOfFrames", "Rows"),
+    *("ImageType", "SOPClassUID", "Modality", "NumberOfFrames", "Rows", "SeriesDescription"),
     *dicom_numbering.TAGS,
     *_REFERENCES,
     *(keyword for keywords in _FRAME_TAGS.values() for keyword in keywords),
     *("SamplesPerPixel", "Columns", "BitsAllocated", "BitsStored", "HighBit"),
     *("PixelRepresentation", "PixelPaddingValue", "PixelPaddingRangeLimit"),
-    *("ModalityLUTSequence", "InConcatenationTotalNumber"),
+    *("ModalityLUTSequence", "InConcatenationTotalNumber", "InConcatenationNumber"),
     *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"),
 )
 
@@ -104,6 +104,8 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     depth, doubtful_ends = int(stack.places.max()) + 1 if stack else len(frames), {}
     if stack and all(len(part.frames) == 1 for part in parts):
         doubtful_ends = dicom_numbering.check_numbering([p.file.tags for p in parts], stack.places)
+    elif stack:
+        doubtful_ends = dicom_numbering.check_sections([p.file.tags for p in parts], depth)
 
     def planes(destination: Destination | None) -> Iterator[Plane]:
         for part, (y, x) in zip(parts, corners, strict=True):
@@ -133,6 +135,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         not_a_scan=_why_not_ct(first, frames, reading),
         notes=(note.strip(),) * (len(chosen) < total),
         doubtful_ends=doubtful_ends,
+        description=text(first.tags, "SeriesDescription"),
         instances=_instances(parts, stack),
     )
 
@@ -234,7 +237,7 @@ def _check(file: DicomFile, file_count: int) -> None:
         raise ScanError("is a colour image, not CT. Leave it out of the inputs.")
     if items(file.tags, "ModalityLUTSequence"):
         raise ScanError("maps its values through a table. Export it with slope and intercept.")
-    if (file.short("InConcatenationTotalNumber") or 0) > file_count:
+    if max(file.short(f"InConcatenation{end}Number") or 0 for end in ("", "Total")) > file_count:
         raise ScanError("other parts of its concatenation are missing. Copy them all and rerun.")
     volume_shape((file.frame_count, *(side or 1 for side in file.frame_shape)))
     file.check_pixels()

@@ -17,7 +17,7 @@ _TAGS = (
     *("ImageType", "SOPClassUID", "Modality", "PatientID", "StudyInstanceUID"),
     *("SeriesInstanceUID", "SeriesNumber", "InstanceNumber", "FrameOfReferenceUID"),
     *("ImagePositionPatient", "ConcatenationUID", "SamplesPerPixel", "NumberOfFrames"),
-    *("Rows", "RescaleType"),
+    *("Rows", "RescaleType", "SeriesDescription"),
 )
 
 
@@ -79,7 +79,8 @@ def identify(path: Path) -> Identity | str:
         concatenation or text(tags, "SeriesInstanceUID"),
         bool(concatenation),
         f"volume {image_type}" * is_volume,
-        other_quantity("\\".join(types)),
+        other_quantity("\\".join(types))
+        or other_quantity(text(tags, "SeriesDescription"), is_free_text=True),
     )
     bag = Bag(*(text(tags, k) for k in ("PatientID", "StudyInstanceUID", "FrameOfReferenceUID")))
     position, is_colour = (

@@ -11,6 +11,7 @@ from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.formats.dicom_identity import whole_number
 
 TAGS = ("InstanceNumber", "AcquisitionNumber", "ImagesInAcquisition")
+_MOST_LOCALIZERS = 2
 
 
 def check_numbering(slices: list[Any], places: NDArray[np.intp]) -> dict[int, str]:
@@ -22,21 +23,33 @@ def check_numbering(slices: list[Any], places: NDArray[np.intp]) -> dict[int, st
     steps = set(np.diff(known).tolist()) if len(known) == count else {0}
     if steps != {0} and len(set(known)) < 0.75 * count and _alternate(known):
         _refuse_interleaved([k % 2 for k in range(count)])
-    counts_by_one, first = steps in ({1}, {-1}), min(known, default=1)
+    step, first = min(steps) if len(steps) == 1 else 0, min(known, default=1)
 
     total = totals[0] if len(set(totals)) == 1 else None
     if total == count:
         return {}
     if total and total > count:
         hint = f"It has {count} of the {total} slices that ImagesInAcquisition states"
-        # The total may also count a localizer, other series of the acquisition, or skipped slices.
-        explained = total % count == 0 or (first, total) == (2, count + 1)
-        if not explained and (steps == {0} or (counts_by_one and max(known) <= total)):
+        # The total may also count localizers, other series of the acquisition, or skipped slices.
+        explained = total % count == 0 or total - count <= _MOST_LOCALIZERS
+        if not explained and (steps == {0} or (abs(step) == 1 and max(known) <= total)):
             raise ScanError(f"slices are missing. {hint}. Copy the whole series again and rerun.")
         return {0: hint, -1: hint}
-    if counts_by_one and first % 1000 > 1:
-        return {0 if steps == {1} else -1: f"Its slices are numbered from {first}"}
-    return {}
+    doubts = {}
+    if step and first % 1000 > abs(step):
+        doubts[0 if step > 0 else -1] = f"Its slices are numbered from {first}"
+    for end in (0, -1) if len(set(acquisitions)) > 1 else ():
+        if (totals[end] or 0) > acquisitions.count(acquisitions[end]):
+            doubts[end] = f"Its acquisition {acquisitions[end]} has fewer slices than it states"
+    return doubts
+
+
+def check_sections(files: list[Any], slices: int) -> dict[int, str]:
+    """For files of many frames, ImagesInAcquisition may count the files or the frames."""
+    total = max(whole_number(file, "ImagesInAcquisition") or 0 for file in files)
+    if total <= len(files) or total == slices:
+        return {}
+    return dict.fromkeys((0, -1), f"It has fewer parts than ImagesInAcquisition states ({total})")
 
 
 def _alternate(numbers: list[int]) -> bool:

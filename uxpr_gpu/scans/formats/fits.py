@@ -88,6 +88,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         planes,
         _affine(header),
         units=stated_units(header.get("BUNIT"), intercept),
+        description=str(header.get("EXTNAME", "")),
     )
 
 

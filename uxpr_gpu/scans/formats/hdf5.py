@@ -70,6 +70,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         planes,
         upright_affine(spacing_mm.tolist()) if len(spacing_mm) == 3 else None,
         units=stated_units(units.decode() if isinstance(units, bytes) else units),
+        description=name.rpartition("/")[2],
         not_a_scan="" if complete else f"parts of '{name}' were never written. {COPY_AGAIN}",
     )
 

@@ -55,6 +55,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         placed=bool(header["sform_code"] or header["qform_code"]),
         units=stated_units("", intercept),
         not_a_scan=LABELS if header["intent_code"] == _LABEL_INTENT else "",
+        description=f"{header['intent_name']} {header['descrip']}",
         itk_affine=_itk_affine(header),
     )
 

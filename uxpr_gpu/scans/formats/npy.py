@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
+from uxpr_gpu.errors import ScanError
+from uxpr_gpu.scans.messages import COPY_AGAIN
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.stored import Destination, Plane, Stored, check_dtype, volume_shape
 from uxpr_gpu.scans.streams import open_stream, whole_file_block
@@ -29,6 +31,8 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         xzy = np.empty((shape[2], shape[0], shape[1]), dtype)
         for out, plane in zip(xzy, yz_planes(None), strict=True):
             out[...] = plane.values.T
+        if xzy[0].any() and not xzy[-1 - len(xzy) // 10 :].any():  # Its slowest axis is x.
+            raise ScanError(f"ends in zeros, so it was not written in full. {COPY_AGAIN}")
         for z in range(shape[0]):
             yield Plane(np.ascontiguousarray(xzy[:, z].copy().T))
 

@@ -72,6 +72,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         _affine(header),
         placed="spacedirections" in header,
         units=stated_units(header.get("sampleunits", "").strip('"')),
+        description=header.get("content", ""),
     )
 
 

@@ -32,6 +32,7 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
         dtype = page.dtype.newbyteorder(tiff.byteorder)
         affine = _affine(tiff)
         slope, intercept, units = _calibration(tiff)
+        description = str((tiff.imagej_metadata or {}).get("vunit", ""))
 
     def slices(destination: Destination | None) -> Iterator[np.ndarray]:
         if offset is not None:
@@ -52,7 +53,15 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
     def planes(destination: Destination | None) -> Iterator[Plane]:
         return (Plane(values, slope, intercept) for values in slices(destination))
 
-    return Stored(shape, dtype, planes, affine, units=units, doubtful_ends=_doubtful_ends(files))
+    return Stored(
+        shape,
+        dtype,
+        planes,
+        affine,
+        units=units,
+        doubtful_ends=_doubtful_ends(files),
+        description=description,
+    )
 
 
 def _doubtful_ends(files: tuple[Path, ...]) -> dict[int, str]:
