@@ -13,7 +13,10 @@ predict:
   features: [levels, surroundings, shape, family]
   weights: likelihood
   gate: true
+  threshold: 0.5
   folds: 5
+  others_per_electrical: null
+  correct_odds: true
   most_segments: 1000
   xgboost:
     rounds: 300

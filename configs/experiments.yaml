@@ -1,4 +1,4 @@
-# The paper's method with all of its classifiers, sized so that `uxpr evaluate` takes an hour or two.
+# The paper's method with all of its classifiers, sized so that `uxpr evaluate` takes under an hour.
 base: paper
 predict:
   classifiers: [nearest_neighbour, random_forest, rotation_forest, xgboost, hesca, hive_cote]
@@ -7,13 +7,11 @@ predict:
   others_per_electrical: 3
   forests:
     random_trees: 100
-    rotation_trees: 100
+    rotation_trees: 50
   hive_cote:
-    trees: 100
+    trees: 50
     boss_candidates: 20
     boss_members: 10
-    shapelet_candidates: 500
+    shapelet_candidates: 300
     shapelets: 50
-    elastic_options: 5
-    elastic_references: 50
-    elastic_bins: 64
+    elastic_references: 200

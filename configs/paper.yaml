@@ -13,17 +13,19 @@ predict:
   classifiers: [hive_cote]
   features: [histogram]
   weights: accuracy
-  threshold: 0.5
+  specificity: 0.973
+  # About the paper's share of electrical segments, and their odds are left as they are.
+  others_per_electrical: 8
+  # Sized by what they gain; see docs/accuracy.md.
   hive_cote:
     members: [elastic_ensemble, boss, rise, time_series_forest, shapelet_transform]
     trees: 200
-    boss_candidates: 250
-    boss_members: 50
-    shapelet_candidates: 10000
-    shapelets: 1000
-    # The paper's Elastic Ensemble tries 100 options on every segment, which would take weeks.
-    elastic_options: 5
-    elastic_references: 40
-    elastic_bins: 256
+    boss_candidates: 30
+    boss_members: 15
+    shapelet_candidates: 1000
+    shapelets: 200
+    elastic_options: 3
+    elastic_references: 600
+    elastic_bins: 16
 repack:
   method: votes

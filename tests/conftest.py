@@ -1,4 +1,5 @@
 import os
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -35,6 +36,18 @@ def sample_data():
     if not folder:
         pytest.skip("UXPR_SAMPLE_DATA does not name the folder of sample scans")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(path).exists():
+            pytest.skip("Chromium is not installed")
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
 @pytest.fixture

@@ -117,13 +117,13 @@ class HiveCote:
         "shapelet_transform",
     )
     trees: int = 200
-    boss_candidates: int = 250
-    boss_members: int = 50
-    shapelet_candidates: int = 10000
-    shapelets: int = 1000
-    elastic_options: int = 5
-    elastic_references: int = 40
-    elastic_bins: int = 256
+    boss_candidates: int = 30
+    boss_members: int = 15
+    shapelet_candidates: int = 1000
+    shapelets: int = 200
+    elastic_options: int = 3
+    elastic_references: int = 600
+    elastic_bins: int = 16
 
     def __post_init__(self) -> None:
         _distinct(self, "members")
@@ -142,10 +142,12 @@ class Predicting:
     features: tuple[Block, ...] = ("histogram",)
     weights: Literal["accuracy", "likelihood"] = "accuracy"
     gate: bool = False
-    threshold: float = 0.5
+    threshold: float | None = None
+    specificity: float = 0.973
     folds: int = 3
     held_out_segments: int = 3000
-    others_per_electrical: float | None = None
+    others_per_electrical: float | None = 8
+    correct_odds: bool = False
     most_segments: int | None = None
     seed: int = 0
     xgboost: Boosting = Boosting()
@@ -157,7 +159,7 @@ class Predicting:
         _distinct(self, "features")
         if not {"histogram", "levels"} & set(self.features):
             raise ValueError("features must include histogram or levels")
-        _within(self, 0.001, 0.999, "threshold")
+        _within(self, 0.001, 0.999, "specificity", *["threshold"] * (self.threshold is not None))
         _within(self, 2, inf, "folds", "held_out_segments")
         _within(self, 0, 2**31 - 1, "seed")
         if self.others_per_electrical is not None:

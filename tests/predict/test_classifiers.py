@@ -4,12 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from uxpr_gpu.config import load_config
 from uxpr_gpu.model.estimators import load_member, store_member
+from uxpr_gpu.model.model import TrainingBag
 from uxpr_gpu.predict.fitting import EnsembleTrainer
 from uxpr_gpu.predict.members import fit_member
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.predict.vote import combine, member_names, weigh
 from uxpr_gpu.settings import Boosting, Forests, HiveCote, Predicting
+from uxpr_gpu.training.fit import fit_model
+from uxpr_gpu.training.samples import TrainingSample
 
 EVERYTHING = Predicting(
     classifiers=("nearest_neighbour", "hesca", "hive_cote"),
@@ -55,11 +59,46 @@ def test_a_member_shown_one_class_answers_with_it():
     assert member.probabilities(table.features[:2]).tolist() == [[1, 0], [1, 0]]
 
 
-def test_leaving_out_other_segments_does_not_inflate_probabilities():
+def test_a_member_shown_equal_segments_is_undecided():
+    table = Table(np.tile(np.arange(256.0), (12, 1)), np.arange(12) % 2, np.arange(12))
+    member = fit_member("rotation_forest", table, 2, EVERYTHING, gpu=False)
+    assert member.probabilities(table.features[:1]).tolist() == [[0.5, 0.5]]
+
+
+@pytest.mark.parametrize(("corrected", "expected"), [(True, 0.1), (False, 0.5)])
+def test_odds_are_corrected_for_the_sample_only_if_asked(corrected, expected):
     table = Table(np.ones((400, 256)), (np.arange(400) < 40).astype(int), np.arange(400))
-    settings = replace(EVERYTHING, others_per_electrical=1)
+    settings = replace(EVERYTHING, others_per_electrical=1, correct_odds=corrected)
     member = fit_member("time_series_forest", table, 2, settings, gpu=False)
-    assert member.probabilities(table.features[:1])[0, 1] == pytest.approx(0.1)
+    assert member.probabilities(table.features[:1])[0, 1] == pytest.approx(expected)
+
+
+def test_the_elastic_ensemble_keeps_enough_electrical_references():
+    table = replace(histograms(400, 0), target=(np.arange(400) % 30 == 0).astype(int))
+    settings = replace(EVERYTHING, others_per_electrical=None)
+    assert fit_member("elastic_ensemble", table, 2, settings, False).estimator.target.sum() == 4
+
+
+@pytest.mark.parametrize("threshold", [None, 0.25])
+def test_the_papers_threshold_gives_its_specificity_unless_one_is_given(threshold):
+    rng, settings = np.random.default_rng(0), load_config("paper").settings
+    predict = replace(settings.predict, classifiers=("random_forest",), forests=Forests(60, 1))
+    settings = replace(settings, predict=replace(predict, threshold=threshold))
+
+    def bag(size):
+        target = (rng.random(size) < 0.05).astype(int)
+        return Table(rng.normal(target[:, None], 1, (size, 4)), target, 0 * target)
+
+    samples = [
+        TrainingSample(TrainingBag(str(i), "", str(i), True, []), bag(150)) for i in range(20)
+    ]
+    model, fresh = fit_model(samples, settings, False, 1), bag(5000)
+    called = model.ensemble.predict(fresh.features)["vote"][:, 1] > model.threshold
+    if threshold:
+        assert model.threshold == threshold
+    else:
+        assert 1 - called[fresh.target == 0].mean() == pytest.approx(0.973, abs=0.01)
+        assert called[fresh.target == 1].mean() > 0.3
 
 
 def test_votes_are_weighed_by_accuracy_to_the_fourth():

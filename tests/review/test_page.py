@@ -1,29 +1,17 @@
 """Headless Chromium drives the triage page."""
 
 import io
+import re
 import shutil
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from tests.toys import HOSTILE, here, rows_of
 from uxpr_gpu.results.hdf5 import _seal
 from uxpr_gpu.review.picture import PANEL
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        path = shutil.which("chromium") or playwright.chromium.executable_path
-        if not Path(path).exists():
-            pytest.skip("Chromium is not installed")
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture
@@ -133,7 +121,13 @@ def test_a_projection_has_true_proportions_and_orange_on_the_device(morning):
 
 
 def test_the_report_is_rebuilt_from_the_results_alone(run):
-    before = {path.name: path.read_bytes() for path in (run / "report").rglob("*.*")}
+    def undated():
+        files = (run / "report").rglob("*.*")
+        return {
+            path.name: re.sub(rb'"written": ?"[^"]*"', b"", path.read_bytes()) for path in files
+        }
+
+    before = undated()
     shutil.rmtree(run / "report")
     assert here("report", run) == 0
-    assert {path.name: path.read_bytes() for path in (run / "report").rglob("*.*")} == before
+    assert undated() == before

@@ -28,7 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     other = parser.add_mutually_exclusive_group().add_argument
     other("--test", type=Path, metavar="TABLE", help="train on all bags, and test on these")
-    other("--run", type=Path, dest="finished", metavar="RUN", help="score this run; fit nothing")
+    other(
+        "--run",
+        type=Path,
+        nargs="+",
+        dest="finished",
+        metavar="RUN",
+        help="score this run, or compare two; fit nothing",
+    )
     count = options.positive(int)
     add("--packed-bags", type=count, default=100, metavar="N", help="from the pool (default: 100)")
     add("--cache", type=Path, metavar="DIR", help="for finished work (default: DIR/.uxpr-cache)")

@@ -48,6 +48,7 @@ def describe(model: "Model") -> None:
     for name, scores in model.held_out.items():
         print(f"{name:20}", *(f"{scores[measure]:11.3f}" for measure in measures))
     if not isinstance(model.repacker, RankedRepacker):
+        print(f"A segment votes if its probability is over {model.threshold:.2f}.")
         return
     reached = [point for point in model.repacker.curve if point[0] >= model.threshold]
     _, found, false_per_bag = reached[-1] if reached else (0, 0, 0)

@@ -1,98 +1,34 @@
 """Score what users ask of a bag: is there a device, how many, and where?"""
 
-import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from scipy import stats
 
-from uxpr_gpu.geometry.boxes import iou, match
-from uxpr_gpu.repack.findings import Device
-from uxpr_gpu.training.metrics import auroc
+from uxpr_gpu.evaluation.cases import Case
+from uxpr_gpu.evaluation.curve import Curve
+from uxpr_gpu.evaluation.intervals import Measure, area_under_roc, rate, share
 
-_RESAMPLES = 2000
-
-
-class BagScore(NamedTuple):
-    """How one bag went. Where only a yes or no is known of it, the last three are None."""
-
-    scan: str
-    electrical: bool
-    score: float
-    reported: int
-    devices: int | None = None
-    missed: tuple[str, ...] | None = None  # the classes of those that were not found
-    false_detections: int | None = None
+_FALSE_PER_BAG, _IOUS = (0.1, 0.25, 0.5), (0.25, 0.5)
 
 
-class Estimate(NamedTuple):
-    """A measure and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-def score_bag(
-    scan: str,
-    classes: Sequence[str],
-    boxes: np.ndarray,
-    reported: Sequence[Device],
-    score: float,
-    sought: frozenset[str] = frozenset(),
-) -> BagScore:
-    """With `sought`, devices of other classes count neither as found nor as false."""
-    reported_boxes = np.array([device.box_voxels for device in reported]).reshape(-1, 2, 3)
-    found = np.isin(np.arange(len(boxes)), match(iou(reported_boxes, boxes))[1])
-    counted = [i for i, name in enumerate(classes) if name in sought or not sought]
-    missed = tuple(classes[i] for i in counted if not found[i])
-    false = len(reported) - int(found.sum())
-    return BagScore(
-        scan, bool(classes), score, false + len(counted) - len(missed), len(counted), missed, false
-    )
-
-
-def summarise(bag_scores: Sequence[BagScore]) -> dict[str, Estimate]:
-    electrical = np.array([bag_score.electrical for bag_score in bag_scores])
-    reported = np.array([bag_score.reported for bag_score in bag_scores])
-    each, measures = np.ones(len(bag_scores), int), {}
-    if bag_scores[0].devices is not None:
-        devices = np.array([bag_score.devices for bag_score in bag_scores])
-        missed = np.array([len(bag_score.missed or ()) for bag_score in bag_scores])
-        false = np.array([bag_score.false_detections for bag_score in bag_scores])
-        measures["devices_found"] = _rate(devices - missed, devices)
-        measures["false_per_bag"] = _rate(false, each, share=False)
-        measures["count_exact"] = _rate(reported == devices, each)
-    measures["bag_sensitivity"] = _rate(electrical & (reported > 0), electrical)
-    measures["bag_specificity"] = _rate(~electrical & (reported == 0), ~electrical)
-    score = np.array([bag_score.score for bag_score in bag_scores])
-    resampled = [auroc(electrical[bags], score[bags]) for bags in _resamples(len(bag_scores))]
-    measures["bag_auroc"] = Estimate(auroc(electrical, score), *_middle(np.array(resampled)))
-    return measures
-
-
-def _rate(counts: np.ndarray, out_of: np.ndarray, share: bool = True) -> Estimate:
-    """The wider of two intervals: from resampling whole bags, and the exact one for independent
-    events, without which a flawless sample would claim certainty."""
-    count, total = int(counts.sum()), int(out_of.sum())
-    if not total:
-        return Estimate(math.nan, math.nan, math.nan)
-    if share:
-        low, high = stats.binomtest(count, total).proportion_ci()
-    else:
-        low, high = np.nan_to_num(stats.gamma.ppf([0.025, 0.975], [count, count + 1])) / total
-    with np.errstate(invalid="ignore"):
-        rates = np.array([counts[b].sum() / out_of[b].sum() for b in _resamples(len(counts))])
-    resampled = _middle(rates)
-    return Estimate(count / total, min(low, resampled[0]), max(high, resampled[1]))
-
-
-def _resamples(n_bags: int) -> Iterator[np.ndarray]:
-    rng = np.random.default_rng(0)
-    return (rng.integers(n_bags, size=n_bags) for _ in range(_RESAMPLES))
-
-
-def _middle(values: np.ndarray) -> list[float]:
-    known = values[~np.isnan(values)]
-    return np.percentile(known, [2.5, 97.5]).tolist() if len(known) else [math.nan, math.nan]
+def measures(cases: Sequence[Case]) -> dict[str, Measure]:
+    electrical = np.array([case.electrical for case in cases])
+    reported = np.array([case.reported for case in cases])
+    each, found = np.ones(len(cases), int), {}
+    if cases[0].truth:
+        curves = {least: Curve(cases, least) for least in _IOUS}
+        devices, missed = curves[_IOUS[0]].devices, np.array([len(case.missed) for case in cases])
+        of_devices = partial(share, n_bags=len(cases), total=int(devices.sum()))
+        false = np.array([case.false_detections for case in cases])
+        found["devices_found"] = rate(devices - missed, devices)
+        found["false_per_bag"] = rate(false, each, is_share=False)
+        found["count_exact"] = rate(reported == devices, each)
+        for least, curve in curves.items():
+            found[f"average_precision_{least}"] = of_devices(curve.average_precision)
+        for most in _FALSE_PER_BAG:
+            found[f"found_at_{most}_false"] = of_devices(partial(curves[_IOUS[0]].found_at, most))
+    found["bag_sensitivity"] = rate(electrical & (reported > 0), electrical)
+    found["bag_specificity"] = rate(~electrical & (reported == 0), ~electrical)
+    found["bag_auroc"] = area_under_roc(electrical, np.array([case.score for case in cases]))
+    return found

@@ -1,7 +1,9 @@
 """Run experiments on labelled bags, or on a `.ts` dataset, and gather what they show."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -10,21 +12,24 @@ import numpy as np
 from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
+from uxpr_gpu.evaluation.cases import Case, Truth
 from uxpr_gpu.evaluation.dataset import Dataset
-from uxpr_gpu.evaluation.detection import BagScore, score_bag
 from uxpr_gpu.evaluation.folds import FoldResult, run_folds
 from uxpr_gpu.evaluation.report import EvaluationReport
 from uxpr_gpu.evaluation.splits import Split, SplitDesign
 from uxpr_gpu.evaluation.ts_dataset import ts_splits
 from uxpr_gpu.labels.objects import shared_source
-from uxpr_gpu.model.file import load_model
-from uxpr_gpu.model.model import describe_bags
+from uxpr_gpu.model.file import load_model, read_description
+from uxpr_gpu.model.model import Model, describe_bags
 from uxpr_gpu.predict.members import QUICK
 from uxpr_gpu.predict.vote import VOTE, fill_gated, member_names
 from uxpr_gpu.repack.methods import method_of
+from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.system.files import printable
 
 _FOLDS = 5
+#: In place of a classifier, they show the most that the repack could make of the segments.
+TRUE_LABELS = "true labels"
 
 log = logging.getLogger(__name__)
 
@@ -100,30 +105,47 @@ def _possible(table: Path, splits: list[Split]) -> list[Split]:
 
 def _gather(report: EvaluationReport, experiment: str, results: list[FoldResult]) -> None:
     pooled = {n: np.concatenate([r.opinions[n] for r in results]) for n in results[0].opinions}
-    report.add_cases(
-        experiment, np.concatenate([result.target for result in results]), fill_gated(pooled)
-    )
+    held_out = [read_description(result.model)["held_out"] for result in results]
+    sizes = [len(result.target) for result in results]
+    thresholds = {
+        name: np.repeat([scores[name]["threshold"] for scores in held_out], sizes)
+        for name in pooled
+        if "threshold" in held_out[0][name]
+    }
+    target = np.concatenate([result.target for result in results])
+    report.add_cases(experiment, target, fill_gated(pooled), thresholds)
     for fold, result in enumerate(results, 1):
         for side, samples in (("train", result.split.train), ("test", result.split.test)):
             about = {"experiment": experiment, "fold": fold, "side": side}
             report.tables["splits"] += [about | {"scan": bag.name} for bag, *_ in samples]
     if results[0].split.examples:
-        settings = results[0].split.settings
-        # A learned repack is fitted to the vote. The paper's can count any classifier's answers.
-        apart = not method_of(settings).is_fitted and len(settings.predict.classifiers) > 1
-        for name in (*settings.predict.classifiers * apart, VOTE):
-            report.add_bags(experiment, name, [s for r in results for s in _bag_scores(r, name)])
+        settings, names = results[0].split.settings, [VOTE]
+        if not method_of(settings).is_fitted:  # The paper's repack can count anyone's answers.
+            classifiers = settings.predict.classifiers
+            names = [*classifiers * (len(classifiers) > 1), VOTE, TRUE_LABELS]
+        folds = [(result, load_model(result.model)) for result in results]
+        for name in names:
+            cases = [case for fold in folds for case in _cases(*fold, name)]
+            report.add_bags(experiment, name, cases, in_detail=name == VOTE)
 
 
-def _bag_scores(result: FoldResult, classifier: str) -> list[BagScore]:
-    split, backend = result.split, make_backend("cpu")
+def _cases(result: FoldResult, model: Model, classifier: str) -> Iterator[Case]:
+    split, backend, repacker = result.split, make_backend("cpu"), model.repacker
+    if classifier == TRUE_LABELS:
+        opinions = np.eye(len(split.settings.labels.names))[result.target]
+    else:
+        opinions = fill_gated(result.opinions)[classifier]
+        threshold = model.held_out[classifier].get("threshold", repacker.threshold)
+        repacker = replace(repacker, threshold=threshold)
     ends = np.cumsum([len(rows) for _, rows, _ in split.test])[:-1]
-    opinions, bag_scores = fill_gated(result.opinions)[classifier], []
-    repacker = load_model(result.model).repacker
     for (bag, *_), example, opinion in zip(
         split.test, split.examples, np.split(opinions, ends), strict=True
     ):
         found = repacker.repack(backend, example.segments, opinion, split.settings)
-        truth = [device.name for device in example.devices], example.boxes
-        bag_scores.append(score_bag(bag.name, *truth, found.devices, found.score, split.classes))
-    return bag_scores
+        truth = Truth([device.name for device in example.devices], example.boxes, split.classes)
+        spacing_mm, segments = (
+            spacing_of(example.segments.affine),
+            partial(getattr, example, "segments"),
+        )
+        about = found.score, found.devices, truth, found.candidates, spacing_mm, segments
+        yield Case(bag.name, bool(truth.classes), *about)

@@ -127,7 +127,7 @@ class SplitDesign:
 
 def for_histograms(settings: Settings, classes: Literal["two", "five"]) -> Settings:
     """The same classifiers, for cases that are only a histogram and are not repacked."""
-    predict = replace(settings.predict, features=("histogram",))
+    predict = replace(settings.predict, features=("histogram",), threshold=0.5)
     return replace(settings, labels=Labelling(classes), predict=predict, repack=Repacking())
 
 

@@ -26,7 +26,9 @@ def iou(some: np.ndarray, others: np.ndarray) -> NDArray[np.float64]:
     return shared / (volumes(some)[:, None] + volumes(others) - shared)
 
 
-def match(ious: np.ndarray) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def match(
+    ious: np.ndarray, least_iou: float = LEAST_IOU
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Pair reports with true devices, one to one. `ious` is [report, device], best report first.
 
     Any first few reports find as many devices as they could by themselves, so one matching serves
@@ -34,7 +36,7 @@ def match(ious: np.ndarray) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """
     from scipy.optimize import linear_sum_assignment
 
-    good, priority = ious >= LEAST_IOU, np.arange(len(ious), 0, -1)[:, None]
+    good, priority = ious >= least_iou, np.arange(len(ious), 0, -1)[:, None]
     gains = good * (priority + ious / (1 + min(ious.shape)))
     reports, devices = linear_sum_assignment(gains, maximize=True)
     return reports[good[reports, devices]], devices[good[reports, devices]]

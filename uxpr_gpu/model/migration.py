@@ -66,6 +66,7 @@ def upgraded(contents: Contents) -> tuple[dict[str, Any], Contents]:
 
     names = json.loads(Path(__file__).with_name("format2_features.json").read_text("utf-8"))
     settings, files = description["settings"], {TABLE: contents[TABLE]}
+    settings["predict"]["correct_odds"] = True
     method, blocks = settings["repack"]["method"], settings["predict"]["features"]
     features = [name for block, own in names["segments"] if block in blocks for name in own]
 

@@ -60,11 +60,14 @@ def _distances(
 
 
 def _spread_over_classes(target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Shuffle the rows so that any first few have every class, and then each in proportion."""
-    place = np.empty(len(target))
+    """Shuffle the rows so that any first few have every class, and about a third are electrical.
+
+    In proportion there would be too few of those to be anything's nearest neighbour.
+    """
+    place, n_electrical = np.empty(len(target)), len(np.unique(target[target > 0]))
     for value in np.unique(target):
         rows = rng.permutation(np.flatnonzero(target == value))
-        place[rows] = np.arange(len(rows)) / len(rows)
+        place[rows] = np.arange(len(rows)) * (2 * n_electrical if value else 1)
     return place.argsort(kind="stable")
 
 

@@ -1,5 +1,6 @@
 """Fit every classifier that a config asks for, and weigh them with whole bags held out."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -26,7 +27,10 @@ from uxpr_gpu.system.progress import tracked
 #: With fewer segments than this, starting processes costs more than they save.
 _WORTH_PROCESSES = 2000
 #: Behind a gate, members learn only from the segments that XGBoost gave at least this.
-_LOWEST_GATE = 0.02
+LOWEST_GATE = 0.02
+
+# joblib replaces a process that has grown by 300 MB, as aeon's compiled code makes it do.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib")
 
 
 class OutOfFold(NamedTuple):
@@ -62,7 +66,7 @@ class EnsembleTrainer:
         """XGBoost, its out-of-fold opinion, and the rows that the other members may learn from."""
         folds = bag_folds(table, self.settings.folds, self.settings.seed)
         xgboost, first = self._cross_fit([XGBOOST], table, folds, np.arange(len(table)))
-        return xgboost, first, 1 - first[XGBOOST][:, 0] >= _LOWEST_GATE
+        return xgboost, first, 1 - first[XGBOOST][:, 0] >= LOWEST_GATE
 
     def _gated(self, table: Table, folds: np.ndarray) -> tuple[Ensemble, OutOfFold]:
         """The gate lies at half the least that XGBoost gave any segment of a device that the full
@@ -75,9 +79,9 @@ class EnsembleTrainer:
         on_asked = rest | {XGBOOST: first[XGBOOST][asked]}
         weights = weigh(on_asked, table.target[asked], settings)
 
-        least = min(SUSPECT, settings.threshold)
+        least = min(SUSPECT, settings.threshold or SUSPECT)
         taken_up = (1 - combine(on_asked, weights)[VOTE][:, 0] > least) & (table.target[asked] > 0)
-        gate = max(_LOWEST_GATE, float(suspicion[asked][taken_up].min(initial=least)) / 2)
+        gate = max(LOWEST_GATE, float(suspicion[asked][taken_up].min(initial=least)) / 2)
         passed = suspicion >= gate
         opinions = first | {
             name: scatter_rows(p[passed[asked]], passed) for name, p in rest.items()

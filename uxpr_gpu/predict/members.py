@@ -21,7 +21,7 @@ QUICK = ("xgboost", "nearest_neighbour", "random_forest")
 class Member:
     """A fitted classifier."""
 
-    estimator: Any  # None if it was shown one class only
+    estimator: Any  # None if there was nothing to learn
     classes: np.ndarray  # those it was shown
     odds: np.ndarray  # per class: how many segments each one that it was shown stood for
     columns: int | None = None  # how many of the features it reads, if not all
@@ -55,7 +55,12 @@ def fit_member(name: str, table: Table, n_classes: int, settings: Predicting, gp
         return Member(None, classes if len(classes) else np.zeros(1, int), odds)
     columns = curve_length(settings) if name in get_args(OfHiveCote) else None
     table = replace(table, features=_read(table.features, columns), target=target)
-    return Member(_fitted(name, table, settings, gpu), classes, odds, columns)
+    try:
+        return Member(_fitted(name, table, settings, gpu), classes, odds, columns)
+    except ValueError as error:  # No feature or shapelet varies, which a rotation forest refuses.
+        if "same value" not in str(error):
+            raise
+        return Member(None, classes, odds)
 
 
 def fit_booster(table: Table, n_classes: int, settings: Boosting, seed: int, gpu: bool) -> Member:
@@ -74,7 +79,7 @@ def _undersampled(table: Table, settings: Predicting) -> tuple[Table, float]:
     others, electrical = np.flatnonzero(table.target == 0), np.flatnonzero(table.target)
     count = round((settings.others_per_electrical or 0) * len(electrical))
     if 0 < count < len(others):
-        odds = len(others) / count
+        odds = len(others) / count if settings.correct_odds else 1
         others = rng.choice(others, count, replace=False)
         table = table[np.sort(np.concatenate((others, electrical)))]
     if settings.most_segments and len(table) > settings.most_segments:

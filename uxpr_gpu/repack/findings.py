@@ -1,10 +1,11 @@
 """What a bag holds, and the interface through which each repack method says so."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,15 @@ class Device:
     volume_mm3: float
 
 
+class Candidate(NamedTuple):
+    """What would be reported at some threshold."""
+
+    kind: str
+    probability: float
+    box_voxels: list[list[int]]
+    threshold: float = math.nan  # just at this one; or if NaN, at any up to its probability
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     """What a bag holds."""
@@ -39,6 +49,7 @@ class Findings:
     voted: Regions  # rated 1 or 2
     likely: Regions  # rated 2: the devices, or their parts
     numbers: NDArray[np.int64]  # the device of each of `likely`
+    candidates: list[Candidate]  # the most probable first, for each `threshold` in turn
 
     @property
     def flagged(self) -> bool:

@@ -15,7 +15,7 @@ from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.predict.members import Member
 from uxpr_gpu.predict.table import Probabilities
 from uxpr_gpu.predict.vote import SUSPECT
-from uxpr_gpu.repack.findings import Findings, Repacker, make_device
+from uxpr_gpu.repack.findings import Candidate, Findings, Repacker, make_device
 from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
 
@@ -60,21 +60,22 @@ def report_detections(
 ) -> Findings:
     """A device's parts are rated likely within its box, and other suspect segments unlikely."""
     regions, kept = segments.regions, [each for each in detections if each.probability >= threshold]
-    devices, masks = [], []
-    for number, (members, box_mm, kind, probability) in enumerate(kept, 1):
+    devices, masks, candidates = [], [], []
+    for number, (members, box_mm, kind, probability) in enumerate(detections, 1):
         box = np.rint(box_mm / spacing_of(segments.affine)).astype(int).clip(0, regions.shape)
         whole = regions.select(members)
         if not len(mask := whole.cropped(box)):  # The box lies between its parts.
             mask, box = whole, np.array([whole.boxes[:, 0].min(0), whole.boxes[:, 1].max(0)])
-        devices.append(make_device(number, kind, probability, box, mask.voxels.sum(), segments))
-        masks.append(mask)
+        candidates.append(Candidate(kind, probability, box.tolist()))
+        if probability >= threshold:
+            devices.append(make_device(number, kind, probability, box, mask.voxels.sum(), segments))
+            masks.append(mask)
     parts = np.array([part for detection in kept for part in detection.members], int)
     numbers = np.repeat(np.arange(len(kept)) + 1, [len(mask) for mask in masks])
     voted = regions.select(np.union1d(parts, suspects))
     likely = Regions.join(masks) if masks else regions.select(parts)
-    return Findings(
-        devices, detections[0].probability if detections else 0.0, voted, likely, numbers
-    )
+    score = detections[0].probability if detections else 0.0
+    return Findings(devices, score, voted, likely, numbers, candidates)
 
 
 def log_odds(scores: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.geometry.regions import Regions
-from uxpr_gpu.repack.findings import Device
+from uxpr_gpu.repack.findings import Candidate, Device
 from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.scans.inspection import Inspection, inspect_geometry
 from uxpr_gpu.system.files import printable, writing
@@ -37,6 +37,16 @@ _DEVICE = np.dtype(
         ("box_voxels", "i8", (2, 3)),
         ("box_mm", "f8", (2, 3)),
         ("volume_mm3", "f8"),
+    ]
+)
+
+
+_CANDIDATE = np.dtype(
+    [
+        ("class", h5py.string_dtype()),
+        ("probability", "f8"),
+        ("box_voxels", "i4", (2, 3)),
+        ("threshold", "f8"),
     ]
 )
 
@@ -113,6 +123,7 @@ def write_result(path: Path, result: "Result", picture: bytes, about: Mapping[st
             _write_volume(file, "device_labels", result.device_labels, result.likely.start)
             rows = [tuple(vars(device).values()) for device in result.devices]
             file["devices"] = np.array(rows, _DEVICE)
+            file["candidates"] = np.array([*map(tuple, result.candidates)], _CANDIDATE)
             file["picture"] = np.frombuffer(picture, np.uint8)
             write_segments(file, result.segments)
             write_inspection(file, result.inspection)
@@ -133,6 +144,13 @@ def read_devices(file: h5py.File) -> list[Device]:
     return [
         Device(int(number), kind.decode(), float(p), box.tolist(), mm.tolist(), float(volume))
         for number, kind, p, box, mm, volume in file["devices"][()]
+    ]
+
+
+def read_candidates(file: h5py.File) -> list[Candidate]:
+    return [
+        Candidate(kind.decode(), float(probability), box.tolist(), float(threshold))
+        for kind, probability, box, threshold in file["candidates"][()]
     ]
 
 

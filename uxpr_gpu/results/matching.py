@@ -56,9 +56,9 @@ class Matching:
         for outcome in filter(None, map(self._by_anchor.get, map(printable, source.files))):
             if f"{outcome.source}#".startswith(printable(f"{source.path}#")):
                 yield outcome
-        outcome = self._by_place.get(printable(source.title))
-        if outcome and (outcome.anchor in ("", outcome.source) or source.path in source.files):
-            yield outcome
+        there = self._by_place.get(printable(source.title))
+        if there and (there.anchor in ("", there.source) or source.path in source.files):
+            yield there
 
     def _with_equal_content(self, source: Source) -> Iterator[Outcome]:
         """Of the same file name. Where one has moved, its neighbours may have too."""

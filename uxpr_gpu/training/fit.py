@@ -26,7 +26,7 @@ from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.training.examples import Example, boxes_of, load_examples
 from uxpr_gpu.training.learned import LearnedTrainer
 from uxpr_gpu.training.linked import LinkedTrainer
-from uxpr_gpu.training.metrics import scores
+from uxpr_gpu.training.metrics import scores, threshold_at
 from uxpr_gpu.training.network import NetworkInputs
 from uxpr_gpu.training.samples import TrainingSample, label_segments
 from uxpr_gpu.training.trainer import RepackTrainer, VotesTrainer
@@ -136,8 +136,14 @@ def fit_model(
     bags, table = [each.bag for each in samples], Table.join([each.rows for each in samples])
     voters = EnsembleTrainer(len(settings.labels.names), settings.predict, gpu, threads, show)
     ensemble, (rows, opinions) = voters.ensemble(table, every_row=method.is_fitted)
-    measured = {name: scores(table.target[rows], p) for name, p in fill_gated(opinions).items()}
+    target, predict, measured = table.target[rows], settings.predict, {}
+    for name, opinion in fill_gated(opinions).items():
+        measured[name] = scores(target, opinion)
+        if predict.threshold is None and not method.is_fitted:
+            threshold = threshold_at(predict.specificity, target, opinion)
+            measured[name] = scores(target, opinion, threshold) | {"threshold": threshold}
     repacker = trainer.fit(table, bags, 1 - opinions[VOTE][:, 0])
+    repacker = replace(repacker, threshold=measured[VOTE].get("threshold", repacker.threshold))
     return new_model(settings, ensemble, repacker, table, bags, measured)
 
 

@@ -70,4 +70,4 @@ class RepackTrainer(ABC):
 
 class VotesTrainer(RepackTrainer):
     def fit(self, table: Table, bags: Sequence[TrainingBag], electrical: np.ndarray) -> Votes:
-        return Votes(self.settings.predict.threshold)
+        return Votes(self.settings.predict.threshold or 0.5)

@@ -5,9 +5,7 @@
 2. Is an object electrical? A network of two 3D convolutions sees it scaled to 32 x 32 x 32.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,11 +14,12 @@ from sklearn.svm import SVC
 from torch import nn
 from transformers import AutoModel
 
+from study.paper import MEASURES
+from study.tables import short, table
+from study.workspace import Study
 from uxpr_gpu.config import load_config
 from uxpr_gpu.evaluation.dataset import flatten
-from uxpr_gpu.evaluation.report import EvaluationReport, claim
 from uxpr_gpu.labels.objects import read_objects
-from uxpr_gpu.model.model import describe_bags
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.fitting import EnsembleTrainer
 from uxpr_gpu.predict.table import Probabilities, Table, bag_folds
@@ -29,11 +28,12 @@ from uxpr_gpu.settings import Predicting
 from uxpr_gpu.simulate.pool import cut_objects
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
+from uxpr_gpu.training.metrics import scores
 from uxpr_gpu.unpack.levels import to_levels
 
 SOUGHT = {"phone", "laptop"}
 IMAGENET_MEAN, IMAGENET_DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
-SIDE = 32
+SIDE, FOLDS, EPOCHS = 32, 5, 10
 
 
 def image_features(network: nn.Module, image: np.ndarray) -> np.ndarray:
@@ -77,19 +77,9 @@ def classify_cubes(train: Table, asked: np.ndarray, epochs: int) -> Probabilitie
         return network.eval()(torch.tensor(asked)).double().softmax(1).numpy()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("objects", type=Path, metavar="objects.csv")
-    add("-o", "--output", type=Path, required=True, metavar="DIR")
-    add("--network", default="microsoft/resnet-50", help="a hub ID or a folder (%(default)s)")
-    add("--folds", type=int, default=5)
-    add("--epochs", type=int, default=10, help="of the 3D network")
-    args = parser.parse_args()
-    if not claim(args.output):
-        parser.error(f"{args.output}: its files would be overwritten. Choose another folder.")
-    config, bags = load_config("experiments"), read_objects(args.objects)
-    network = AutoModel.from_pretrained(args.network, use_safetensors=True).eval()
+def deep_baselines(study: Study) -> str:
+    config, bags = load_config("experiments"), read_objects(study.bags("train"))
+    network = AutoModel.from_pretrained(study.args.network, use_safetensors=True).eval()
 
     pictured, cut = [], []
     for bag in tracked(bags, "Reading", "bag", len(bags), show=True):
@@ -105,21 +95,20 @@ def main() -> None:
     standard = ("nearest_neighbour", "random_forest", "rotation_forest", "xgboost", "hesca")
     settings = replace(config.predict, classifiers=standard)
     experiments = {
-        "imagenet": (Table.join(pictured), lambda *split: classify_images(*split, settings)),
-        "cubes": (Table.join(cut), lambda *split: {"network": classify_cubes(*split, args.epochs)}),
+        "ImageNet": (Table.join(pictured), lambda *split: classify_images(*split, settings)),
+        "32³ objects": (
+            Table.join(cut),
+            lambda *split: {"network": classify_cubes(*split, EPOCHS)},
+        ),
     }
-    report = EvaluationReport(describe_bags([bag.simulated for bag in bags]))
-    for name, (table, classify) in experiments.items():
-        folds = bag_folds(table, args.folds, settings.seed)
+    body = []
+    for name, (cases, classify) in experiments.items():
+        folds = bag_folds(cases, FOLDS, settings.seed)
         turns = tracked(np.unique(folds), name, "fold", len(np.unique(folds)), show=True)
-        found = [classify(table[folds != k], table.features[folds == k]) for k in turns]
-        target = table.target[np.argsort(folds, kind="stable")]
+        found = [classify(cases[folds != k], cases.features[folds == k]) for k in turns]
+        target = cases.target[np.argsort(folds, kind="stable")]
         opinions = {who: np.concatenate([fold[who] for fold in found]) for who in found[0]}
-        majority = np.tile(np.bincount(target) / len(target), (len(target), 1))
-        report.add_cases(name, target, opinions | {"majority": majority})
-    report.write(args.output)
-    print(f"Data: {report.data}.", *report.lines(), sep="\n")
-
-
-if __name__ == "__main__":
-    main()
+        opinions["majority"] = np.tile(np.bincount(target) / len(target), (len(target), 1))
+        for who, opinion in opinions.items():
+            body.append([name, who, *(short(scores(target, opinion)[m], 3) for m in MEASURES)])
+    return table(["Features", "Classifier", *MEASURES], body)
