@@ -1,5 +1,7 @@
-# The default method with the smallest classifiers: for tests and the demo, not for real screening.
+# The default method with the smallest classifiers: for tests, not for real screening.
 base: default
+unpack:
+  working_voxel_mm: 4
 predict:
   folds: 3
   most_segments: 300

@@ -6,6 +6,7 @@ unpack:
            2048000, 4096000]
   changes: bright
   lowest_level: 24
+  working_voxel_mm: 2
 labels:
   rule: within
 predict:
@@ -35,6 +36,6 @@ predict:
 repack:
   method: linked
   network_steps: 3500
-  sensitivity: 0.95
+  threshold: 0.4
   # Held-out folds learn from fewer bags than the final model, so they overstate its mistakes.
   most_false_per_bag: 0.5

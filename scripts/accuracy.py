@@ -24,7 +24,6 @@ PARTS = {
     "ingredients": detection.ingredients,
     "sizes": paper.member_sizes,
     "trials": hive_cote_trials,
-    "unseen": detection.unseen_classes,
     "experiments": paper.experiments,
     "deep": deep_baselines,
 }

@@ -4,6 +4,7 @@ import csv
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,7 @@ def rows_of(path):
 
 def segments_of(levels, spacing_mm=(2, 2, 2)):
     settings = load_config("default").settings
+    settings = replace(settings, unpack=replace(settings.unpack, working_voxel_mm=None))
     return find_segments(
         make_backend("cpu"), levels, upright_affine(spacing_mm), settings, Timings()
     )

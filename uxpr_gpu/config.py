@@ -15,7 +15,7 @@ from uxpr_gpu.scans import Reading
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import AnyPath, read_text, shipped
 
-SHIPPED = ("default", "paper", "ci", "experiments")
+SHIPPED = ("default", "paper", "ci", "experiments", "general")
 _MAX_BYTES = 2**20
 
 

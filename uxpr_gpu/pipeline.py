@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -13,18 +14,20 @@ from uxpr_gpu.backends.choose import Device, choose, make_backend
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.extract.measure import Measurements, extract
 from uxpr_gpu.extract.segments import Segments
+from uxpr_gpu.model.file import load_model
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.vote import VOTE
 from uxpr_gpu.repack.findings import Findings, describe_findings
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.scans.clearance import not_cleared
-from uxpr_gpu.scans.geometry import voxel_mm3
+from uxpr_gpu.scans.geometry import regridded, voxel_mm3
 from uxpr_gpu.scans.inspection import Inspection, inspect_scan
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.unpack.channels import unpack
 from uxpr_gpu.unpack.levels import scan_levels
+from uxpr_gpu.unpack.working_grid import to_working_grid
 
 log = logging.getLogger(__name__)
 
@@ -63,19 +66,24 @@ class NotCleared(ScanError):
 
 
 def screen_scan(
-    scan: Scan, model: Model, *, device: Device = "auto", threads: int | None = None
+    scan: Scan, model: Model | None = None, *, device: Device = "auto", threads: int | None = None
 ) -> Result:
     """Find the electric devices in a scan. One that cannot be cleared raises `ScanError`.
 
-    `device` is "gpu", "cpu", or "auto" for the GPU if there is a usable one. The CPU uses
-    `threads` threads (by default, every core).
+    Without a `model` it uses the shipped one. `device` is "gpu", "cpu", or "auto" for the GPU if
+    there is a usable one. The CPU uses `threads` threads (by default, every core).
     """
-    result = examine(scan, model, device, threads)
+    result = examine(scan, model or _general(), device, threads)
     if result.caution and not result.flagged:
         error = NotCleared(not_cleared(scan.source, result.caution))
         error.result = result
         raise error
     return result
+
+
+@cache
+def _general() -> Model:
+    return load_model()
 
 
 def examine(scan: Scan, model: Model, device: Device, threads: int | None = None) -> Result:
@@ -109,12 +117,13 @@ def measure(
     backend: Backend, levels: Volume, affine: np.ndarray, settings: Settings, timings: Timings
 ) -> Measurements:
     """Unpack and extract: all the work that needs the scan's voxels."""
+    shape, with_miniature = levels.shape, method_of(settings).needs_miniature
     with timings.of("unpack"):
-        labels = unpack(backend, levels, voxel_mm3(affine), settings.unpack)
+        levels = to_working_grid(backend, levels, affine, settings.unpack)
+        working_mm3 = voxel_mm3(regridded(affine, shape, levels.shape))
+        labels = unpack(backend, levels, working_mm3, settings.unpack)
     with timings.of("extract"):
-        return extract(
-            backend, levels, labels, affine, settings, method_of(settings).needs_miniature
-        )
+        return extract(backend, levels, labels, shape, affine, settings, with_miniature)
 
 
 def conclude(

@@ -42,8 +42,14 @@ class Unpacking:
     kind: Kind = "M"
     changes: Changes = "absolute"
     lowest_level: int = 0
+    working_voxel_mm: float | None = None
+    logarithmic_from_level: int | None = None
 
     def __post_init__(self) -> None:
+        if self.working_voxel_mm is not None:
+            _within(self, 0.25, 16, "working_voxel_mm")
+        if self.logarithmic_from_level is not None:
+            _within(self, 64, 255, "logarithmic_from_level")
         _within(self, -30000, 30000, "offset_hu")
         _within(self, 1, 256, "level_hu")
         _within(self, 0, 254, "lowest_level")
@@ -174,14 +180,19 @@ class Repacking:
 
     method: Literal["votes", "learned", "linked"] = "votes"
     join_parts: bool = True
-    sensitivity: float = 0.95
+    threshold: float = 0.4
+    sensitivity: float | None = None
     most_false_per_bag: float = 0.35
     network_steps: int = 3500
+    network_batch: int = 48
+    network_width: float = 1
 
     def __post_init__(self) -> None:
-        _within(self, 0.01, 1, "sensitivity")
+        _within(self, 0.01, 1, "threshold", *["sensitivity"] * (self.sensitivity is not None))
         _within(self, 0, inf, "most_false_per_bag")
         _within(self, 1, inf, "network_steps")
+        _within(self, 8, 1024, "network_batch")
+        _within(self, 0.25, 4, "network_width")
 
 
 @dataclass(frozen=True)

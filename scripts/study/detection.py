@@ -6,12 +6,12 @@ import pandas as pd
 
 import uxpr_gpu
 from study.tables import AT_OWN_THRESHOLD, ON_THE_CURVE, detection_table, short, table
-from study.workspace import SCANNERS, Config, Study
+from study.workspace import OTHER_VOXELS, Config, Study
 from uxpr_gpu.settings import Unpacking
 
 
 def default(study: Study) -> str:
-    found = {name: study.screened("default", name) for name in ("test", *SCANNERS)}
+    found = {name: study.screened("default", name) for name in ("test", *OTHER_VOXELS, "strange")}
     path, minutes = study.model("default")
     model, scores = uxpr_gpu.load_model(path), study.folder / "default-on-test/scores"
     weights = model.ensemble.weights["vote"]
@@ -65,12 +65,6 @@ def ingredients(study: Study) -> str:
         found[title] = rows[rows.classifier == "vote"]
     found["The network and links: `default`"] = study.screened("default", "test")
     return detection_table(found, ON_THE_CURVE)
-
-
-def unseen_classes(study: Study) -> str:
-    options = "--experiments", "unseen-devices", "--folds", 2 if study.small else 4
-    rows = pd.read_csv(study.tested("unseen", {}, *options) / "detection.csv")
-    return detection_table({"unseen classes": rows}, AT_OWN_THRESHOLD, ON_THE_CURVE)
 
 
 def real_scan(study: Study) -> str:

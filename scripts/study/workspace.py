@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -18,13 +19,10 @@ from uxpr_gpu.evaluation.dataset import Dataset
 
 Config = dict[str, Any]
 
+ROOT = Path(__file__).parents[2]
 SEEDS, TEST_SEED = {"train": 0, "tune": 1}, 1003
-#: The test bags, scanned in other ways. The last has voxels of 3/4 x 3/4 x 5/4 the usual size.
-SCANNERS = {
-    "test-drift": "--drift 0.03",
-    "test-noise": "--noise 2",
-    "test-voxel": "--voxel-mm {narrow} --slice-mm {thick}",
-}
+#: The test bags, with voxels of these multiples of the usual size: in the plane, and across it.
+OTHER_VOXELS = {"test-uneven": (0.75, 1.25), "test-coarse": (2, 2)}
 _SMALL = {
     "folds": 2,
     "xgboost": {"rounds": 10},
@@ -50,18 +48,28 @@ class Study:
                 raise SystemExit(code)
 
     def bags(self, name: str) -> Path:
-        table, args, mm = self.args.folder / name / "objects.csv", self.args, self.args.voxel_mm
+        table, args, mm = (
+            self.args.folder.absolute() / name / "objects.csv",
+            self.args,
+            self.args.voxel_mm,
+        )
         count, seed = args.bags if name in SEEDS else args.test_bags, SEEDS.get(name, TEST_SEED)
-        scanner = SCANNERS.get(name, "").format(narrow=0.75 * mm, thick=1.25 * mm).split()
-        if not table.exists():
-            options = "--bags", count, "--seed", seed, "--voxel-mm", mm, *scanner
-            self.run("simulate", table.parent, *options)
+        options = table.parent, "--bags", count, "--seed", seed
+        if table.exists():
+            return table
+        if name == "strange":
+            command = sys.executable, "-m", "tests.second_generator", *options, "--half", "tuning"
+            subprocess.run([*map(str, command)], cwd=ROOT, stdout=2, check=True)
+        else:
+            narrow, thick = (mm * k for k in OTHER_VOXELS.get(name, (1, 1)))
+            self.run("simulate", *options, "--voxel-mm", narrow, "--slice-mm", thick)
         return table
 
     def config(self, name: str, config: Config) -> Path:
         if self.small:
             config = config | {"predict": config.get("predict", {}) | _SMALL}
             config["repack"] = config.get("repack", {}) | {"network_steps": 5}
+            config["unpack"] = config.get("unpack", {}) | {"working_voxel_mm": None}
         (path := self.folder / f"{name}.yaml").write_text(yaml.safe_dump(config))
         return path
 

@@ -13,14 +13,14 @@ def test_a_small_version_makes_every_table_and_resumes(
 ):
     """Toy bags stand in for all but one set, which the script has to simulate."""
     expected = {"default": [1, 4, 1, 0], "paper": [1, 7, 3], "real": [2], "ingredients": [9]}
-    expected |= {"unseen": [1], "experiments": [13, 13, 8]}
+    expected |= {"experiments": [13, 13, 8]}
     if parts == "trials":
         if not request.config.getoption("--slow"):
             pytest.skip("it compiles many of aeon's classifiers")
         expected = {"sizes": [16], "trials": [11]}
     table = write_labelled(tmp_path / "train", range(12))
     table.write_text(table.read_text().replace("4.nii,1,phone,yes", "4.nii,1,box,no"))
-    for name in ("test", "tune", "test-drift", "test-noise"):
+    for name in ("test", "tune", "test-coarse", "strange"):
         write_labelled(tmp_path / name, range(100, 106))
     options = "--small", "--test-bags", "3", "--voxel-mm", "6", "--parts", *expected
     real = "--real", str(tmp_path / "test/scans/101.nii")

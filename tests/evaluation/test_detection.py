@@ -28,7 +28,7 @@ def case(true, said, threshold=0.5, classes=None, segments=()):
     said = sorted(said, reverse=True)
     devices = [Device(1, "phone", p, box, [], 0) for p, box in said if p >= threshold]
     truth = Truth(classes or ["phone"] * len(true), np.array(true, int).reshape(-1, 2, 3))
-    cut = type("Segments", (), {"boxes": np.array(segments, int).reshape(-1, 2, 3)})
+    cut = type("Segments", (), {"scan_boxes": np.array(segments, int).reshape(-1, 2, 3)})
     candidates = [Candidate("phone", p, box) for p, box in said]
     score = said[0][0] if said else 0
     return Case("a", bool(true), score, devices, truth, candidates, (1, 1, 10), cut)

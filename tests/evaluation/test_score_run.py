@@ -32,9 +32,9 @@ def test_a_run_gives_curves_causes_and_a_page(scored, tmp_path, browser, capsys)
     (table, run), out = scored, tmp_path / "out"
     assert here("evaluate", table, "--run", run, "-o", out) == 3
     assert "Left out: 1 not screened, 1 not in the table." in capsys.readouterr().out
-    assert {row["class"]: row["cause"] for row in rows_of(out / "mistakes.csv")} == {
-        "<b>radio": "low score",
-        "laptop": "no device there",
+    assert {row["scan"]: row["cause"] for row in rows_of(out / "mistakes.csv")} == {
+        f"'{HOSTILE}": "low score",
+        "61.nii": "no device there",
     }
     found = {row["measure"]: float(row["value"]) for row in rows_of(out / "detection.csv")}
     assert (found["devices_found"], found["false_per_bag"]) == (pytest.approx(6 / 7), 1 / 8)

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.config import load_config
 from uxpr_gpu.extract.miniature import Miniature
-from uxpr_gpu.labels.objects import Labelled, LabelledBag
+from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.repack.linked.network import layers, patches
 from uxpr_gpu.repack.linked.network.network import ODDS, REACHES, as_reach_mm
 from uxpr_gpu.scans import Scan
@@ -97,7 +97,7 @@ def test_single_precision_is_exact_so_every_machine_agrees(case):
 def test_only_devices_are_spliced_and_each_keeps_its_middle():
     rng, electrical = np.random.default_rng(0), np.arange(200) % 2 == 0
     numbered = np.float32(np.arange(200)[:, None, None] * np.ones((768, patches.CHANNELS)))
-    augmentation = PatchAugmentation(electrical, rng)
+    augmentation = PatchAugmentation(electrical, rng, 50)
     changed = (augmentation.splice(numbered) != numbered).reshape(200, -1, 2).any(axis=2)
     assert changed.any(axis=1).sum() > 10
     assert not changed[~electrical].any()
@@ -107,7 +107,7 @@ def test_only_devices_are_spliced_and_each_keeps_its_middle():
 def test_a_reshaped_views_hints_follow_its_new_size():
     rng, n = np.random.default_rng(0), 2000
     plain = np.zeros((n, 3)), np.tile(np.eye(3), (n, 1, 1)), np.ones((n, 2)), np.zeros((n, 4))
-    augmentation = PatchAugmentation(np.ones(n, bool), rng)
+    augmentation = PatchAugmentation(np.ones(n, bool), rng, 50)
     poses = augmentation.reshape(patches.Poses(*plain))
     for old, new in zip(plain, poses.rows(~augmentation.reshaped), strict=True):
         np.testing.assert_array_equal(new, old[~augmentation.reshaped])
@@ -130,11 +130,13 @@ def slabs(seed):
     things = [Labelled(1, "phone", True), Labelled(2, "box", False)]
     scan = Scan.from_array(hu, (2, 2, 2))
     example = make_example(make_backend("cpu"), scan, labels, things, SETTINGS)
-    return make_sample(LabelledBag("", None), example, "", SETTINGS)
+    return make_sample("", True, example, "", SETTINGS)
 
 
 def test_it_learns_a_pattern_and_a_reach_in_any_pose():
-    network = fit_network([(bag.inputs, bag.rows) for bag in map(slabs, range(3))], 160, 0)
+    network = fit_network(
+        [(bag.inputs, bag.rows) for bag in map(slabs, range(3))], SETTINGS.repack, 160, 0
+    )
     for _, rows, inputs in map(slabs, (10, 11)):
         large = rows.tree["volume"] > 1500
         seen, classes = (x[large] for x in network.predict(inputs.miniature, rows.tree, large))

@@ -19,7 +19,9 @@ def test_repack_is_the_papers_vote(seed):
     rng, shape = np.random.default_rng(seed), (4, 9, 12)
     volumes = [textured(shape, seed + k) for k in range(4)]
     labels = cpu.label(Masks.pack(cpu, [v > np.median(v) for v in volumes]))
-    segments = extract(cpu, volumes[0], labels, np.eye(4), Settings(), False).to_segments()
+    segments = extract(
+        cpu, volumes[0], labels, labels.shape, np.eye(4), Settings(), False
+    ).to_segments()
     channels = labels.by_mask(cpu)
     electrical = rng.random(len(segments))
     found = Votes(0.5).repack(

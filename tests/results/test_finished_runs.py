@@ -113,12 +113,15 @@ def test_verify_notices_another_or_a_missing_scan(run, morning, tmp_path, capsys
 
 
 def test_a_run_without_miniatures_is_rescored_only_by_a_model_that_needs_none(
-    model_path, toy_table, tmp_path, capsys
+    toy_table, tmp_path, capsys
 ):
     run = shutil.copytree(STORED / "format1/run", tmp_path / "run")
-    assert here("rescore", run, "-m", model_path, "-o", tmp_path / "2") == 2
+    as_then = "unpack: {working_voxel_mm: null}\n"
+    assert (
+        here("rescore", run, "-m", trained(toy_table, tmp_path, as_then), "-o", tmp_path / "2") == 2
+    )
     assert "`repack.method: learned`" in capsys.readouterr().err
-    other = trained(toy_table, tmp_path, "repack: {method: learned}")
+    other = trained(toy_table, tmp_path, as_then + "repack: {method: learned}")
     assert uxpr("rescore", run, "-m", other, "-o", tmp_path / "2", "--workers", 1)[0] == 0
     assert [len(outcome.devices) for outcome in Run.open(tmp_path / "2").outcomes.values()] == [
         0,

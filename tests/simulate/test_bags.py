@@ -71,7 +71,9 @@ def test_things_touch_but_do_not_overlap():
 
 
 def test_about_a_third_of_bags_hold_no_device():
-    contents = (draw_things(Dice(np.random.default_rng([0, index]))) for index in range(60))
+    contents = (
+        draw_things(Dice(np.random.default_rng([0, index])), "named") for index in range(60)
+    )
     assert 10 <= sum(not any(thing.electrical for thing in things) for things in contents) <= 30
 
 

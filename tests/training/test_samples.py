@@ -10,7 +10,7 @@ from uxpr_gpu.training.learned import LearnedTrainer
 from uxpr_gpu.training.linked import LinkedTrainer
 from uxpr_gpu.training.samples import label_segments
 
-cpu, SETTINGS = make_backend("cpu"), load_config("default").settings
+cpu, SETTINGS = make_backend("cpu"), load_config("ci").settings
 
 
 def test_a_segment_is_within_a_device_only_if_most_of_it_is():

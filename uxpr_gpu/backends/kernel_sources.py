@@ -11,6 +11,7 @@ from uxpr_gpu.system.files import shipped
 OPTIONS = ("--std=c++17",)
 
 _TYPES = {
+    "unsigned short": np.uint16,
     "unsigned char": np.uint8,
     "int": np.int32,
     "unsigned": np.uint32,

@@ -10,10 +10,10 @@ from uxpr_gpu.batch.pool import Limits
 from uxpr_gpu.batch.screen import Job, screen_archive
 from uxpr_gpu.config import config_with
 from uxpr_gpu.errors import SetupError, require_positive
-from uxpr_gpu.model.file import as_model, read_description
+from uxpr_gpu.model.file import GENERAL, as_model, read_description
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.repack.methods import method_of
-from uxpr_gpu.results.manifest import MODEL
+from uxpr_gpu.results.manifest import MODEL, is_run
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.system.files import AnyPath
 
@@ -23,7 +23,7 @@ _WORKER_OPTIONS = ("device", "workers", "threads", "scheduler", "memory_gb", "ti
 def screen(
     inputs: AnyPath | Iterable[AnyPath],
     output: AnyPath,
-    model: Model | AnyPath,
+    model: Model | AnyPath | None = None,
     *,
     config: AnyPath | None = None,
     sample: int | None = None,
@@ -33,6 +33,7 @@ def screen(
 ) -> Run:
     """Screen files, folders or lists of scans into a run folder, or resume the run that is there.
 
+    Without a `model`, a run goes on with its own, and a new one gets the shipped "general".
     `options` are those of `uxpr screen` for workers and for reading, spelt with underscores.
     A scan that fails is a row of the run's `summary`. A signal raises `Stopped`.
     """
@@ -41,7 +42,8 @@ def screen(
         raise SetupError("A sample cannot be watched. Leave out --sample or --watch.")
     paths = [Path(p) for p in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     working = _working(**{key: options.pop(key) for key in _WORKER_OPTIONS if key in options})
-    loaded = as_model(model)
+    own = Path(output, MODEL)
+    loaded = as_model(model or (own if is_run(own.parent) and own.exists() else GENERAL))
     settings = config_with(config, options, loaded.settings)
     if settings.settings != loaded.settings:
         raise SetupError(

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import socket
 import threading
 import traceback
@@ -33,6 +34,7 @@ from uxpr_gpu.scans.inspection import inspect_scan
 from uxpr_gpu.system.machine import allocation, free_memory_bytes, return_freed_memory, usable_cores
 from uxpr_gpu.unpack.levels import scan_levels
 from uxpr_gpu.unpack.memory import sieving_bytes
+from uxpr_gpu.unpack.working_grid import working_shape
 
 #: The attributes of a result that stay true when its segments are judged anew.
 _OF_UNPACKING = {
@@ -95,8 +97,10 @@ class WorkerState:
         for stage in stages:
             if stage is WorkerState.measure and granted_bytes is not None:
                 with bag.timings.of("levels"):
-                    levels, lowest = bag.outputs["levels"][0], self.settings.unpack.lowest_level
-                    need_bytes = 6 * bag.voxels + threads * sieving_bytes(levels, lowest)
+                    (levels, affine), unpack = bag.outputs["levels"], self.settings.unpack
+                    working = math.prod(working_shape(levels.shape, affine, unpack))
+                    each = working / levels.size * sieving_bytes(levels, unpack.lowest_level)
+                    need_bytes = 6 * max(bag.voxels, working) + int(threads * each)
                 if need_bytes > granted_bytes:
                     return TooBig(need_bytes)
             stage(self, threads, bag)

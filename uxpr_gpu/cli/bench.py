@@ -16,7 +16,7 @@ from uxpr_gpu.system.files import read_text, writing
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, count = parser.add_argument, options.positive(int)
     add("inputs", type=Path, nargs="*", metavar="INPUT", help="default: simulated bags")
-    add("-m", "--model", type=Path, help="default: the default method, trained on the spot")
+    add("-m", "--model", type=Path, help="default: general")
     add("--bags", type=count, default=20, metavar="N", help="in each run (default: 20)")
     add("--voxel-mm", type=float, default=2, metavar="V", help="of simulated bags; 1 is 512 cubed")
     add(
@@ -41,7 +41,6 @@ def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.bench import show
     from uxpr_gpu.bench.inputs import simulated_scans
     from uxpr_gpu.bench.measure import measure
-    from uxpr_gpu.diagnostics.small_model import small_model
     from uxpr_gpu.diagnostics.verdicts import Disagreement
     from uxpr_gpu.model.file import load_model
     from uxpr_gpu.scans import find_scans
@@ -54,13 +53,12 @@ def run(args: argparse.Namespace) -> int:
     scaling = args.workers or sorted({1, choice.cards or usable_cores()})
     if 0 < choice.cards < max(scaling):
         raise SetupError(f"There are only {choice.cards} cards. Ask for fewer with --workers.")
-    model = args.model and load_model(args.model)
+    model = load_model(args.model or "general")
     with tempfile.TemporaryDirectory(prefix="uxpr-bench-") as scratch:
         folder = Path(scratch)
         inputs = args.inputs or [simulated_scans(folder, args.bags, args.voxel_mm)]
         sources = find_scans(inputs, reading).sources
         sources = random.Random(0).sample(sources, min(args.bags, len(sources)))
-        model = model or small_model(folder / "training", args.device)
         only = frozenset(source.name for source in sources)
         job = Job(
             inputs, model, folder / "run", reading, args.device, limits=Limits(threads=1), only=only

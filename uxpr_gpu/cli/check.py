@@ -37,10 +37,10 @@ def run(args: argparse.Namespace) -> int:
         raise SetupError("--samples must not be negative.")
     reading, trained_on, limits = options.config(args).read, [], TrainingRange()
     if args.model:
-        from uxpr_gpu.model.file import read_description
+        from uxpr_gpu.model.file import located, read_description
         from uxpr_gpu.model.model import TrainingBag, inspections, training_range
 
-        about = read_description(args.model)
+        about = read_description(located(args.model))
         bags = list(map(TrainingBag.from_json, about["bags"]))
         trained_on, limits = inspections(bags), training_range(bags, about["settings"])
     archive = find_scans(args.inputs, reading)

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     count = options.positive(int)
     options.add_inputs(parser)
     add = parser.add_argument
-    add("-m", "--model", type=Path, required=True, help="a model from `uxpr train`")
+    add("-m", "--model", type=Path, help="default: the run's own, or else general")
     add("-o", "--output", type=Path, required=True, metavar="RUN", help="the run folder")
     add("--sample", type=count, metavar="N", help="screen N scans and forecast the rest")
     add("--watch", action="store_true", help="go on screening scans as they arrive, until stopped")

@@ -16,6 +16,10 @@ _SCANNER_OPTIONS = {
     "drift": ("SHARE", "calibration drift: 0.03 makes everything read 3%% denser"),
     "streaks": ("X", "a multiple of the usual beam hardening and metal streaks"),
     "blur": ("X", "a multiple of the usual blur"),
+    "sharpening": ("X", "0 to 2: how far edges overshoot"),
+    "dense_drift": ("SHARE", "as --drift, but only of what is denser than plastic"),
+    "ceiling_hu": ("HU", "where it saturates (default: 3071)"),
+    "views": ("X", "for each pixel across the field (default: 0.75)"),
 }
 
 
@@ -24,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR", help="where to write; replaces an earlier simulation")
     add("--bags", type=int, default=45, metavar="N", help="how many (default: %(default)s)")
     add("--seed", type=int, default=0, metavar="S", help="which series (default: %(default)s)")
-    add("--voxel-mm", type=float, default=2.0, metavar="V", help="1 to 16 (default: %(default)s)")
+    add("--voxel-mm", type=float, default=2.0, metavar="V", help="0.7 to 16 (default: %(default)s)")
     add("--workers", type=int, metavar="N", help="processes (default: as cores and memory allow)")
     add(
         "--from",
@@ -33,7 +37,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OBJECTS_CSV",
         help="pack the bags with objects cut out of these labelled scans, as the paper does",
     )
+    add(
+        "--contents",
+        type=str.lower,
+        choices=("named", "varied", "crowded"),
+        default="named",
+        help="varied adds generated things, and crowded also far more devices (default: named)",
+    )
     scanner = parser.add_argument_group("scanner")
+    scanner.add_argument(
+        "--random-scanners", action="store_true", help="one for each bag, with voxels up to V"
+    )
     for name, (metavar, text) in _SCANNER_OPTIONS.items():
         scanner.add_argument(f"--{name.replace('_', '-')}", type=float, metavar=metavar, help=text)
     reading.add_arguments(parser)
@@ -57,6 +71,8 @@ def run(args: argparse.Namespace) -> int:
             args.seed,
             args.voxel_mm,
             scanner=scanner,
+            random_scanners=args.random_scanners,
+            contents=args.contents,
             pool=pool,
             workers=args.workers,
             progress=bar.update,

@@ -40,6 +40,9 @@ def describe(model: "Model") -> None:
 
     table, devices = model.table, sum(len(bag.classes) for bag in model.bags)
     print(model.notice)
+    if not model.held_out:
+        print("It was tuned, not fitted anew. Measure it on other bags with `uxpr evaluate --run`.")
+        return
     print(
         f"{devices} devices, {len(table)} segments, {(table.target > 0).sum()} of them electrical."
     )
@@ -56,7 +59,7 @@ def describe(model: "Model") -> None:
         f"Devices are reported from probability {model.threshold:.2f}. On held-out bags that finds "
         f"{found:.0%} of them, with {false_per_bag:.2f} false detections a bag."
     )
-    if found < (wanted := model.settings.repack.sensitivity):
+    if found < (wanted := model.settings.repack.sensitivity or 0):
         could = found < model.repacker.curve[-1][1]
         print(
             f"To come nearer {wanted:.0%}, add bags{' or raise repack.most_false_per_bag' * could}."

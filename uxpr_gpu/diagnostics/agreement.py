@@ -19,6 +19,7 @@ from uxpr_gpu.settings import Extracting, Unpacking
 from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.unpack.channels import plan_for
 from uxpr_gpu.unpack.levels import to_levels
+from uxpr_gpu.unpack.working_grid import resampling
 
 Levels = NDArray[np.uint8]
 STEPS = probe_steps(Extracting(), (2, 2, 2))
@@ -74,6 +75,10 @@ def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
         small, occupied = backend.shrink(uploaded, steps, 18)
         expected, expected_occupied = cpu.shrink(levels, steps, 18)
         same("a miniature", [small, *occupied], [expected, *expected_occupied])
+    mz, my, mx = (-(-2 * side // 5) for side in levels.shape)
+    for shape in ((mz, my, mx), (mz, levels.shape[1], levels.shape[2] + 9)):
+        how = resampling(levels.shape, shape, Unpacking(logarithmic_from_level=96))
+        same("resampling", [backend.resample(uploaded, how)], [cpu.resample(levels, how)])
     every = Regions.join(reference.by_mask(cpu))
     same("the vote", [backend.rate(every).words], [cpu.rate(every).words])
 

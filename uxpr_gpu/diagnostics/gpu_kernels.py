@@ -28,13 +28,17 @@ from uxpr_gpu.extract.measure import extract
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.settings import Repacking, Settings, Unpacking
 from uxpr_gpu.unpack.channels import plan_for, unpack
+from uxpr_gpu.unpack.working_grid import resampling, to_working_grid
 
 #: What the two configs ask of the card. Reading their files would need more libraries.
 METHODS = {
     "paper": Settings(),
     "default": Settings(
         unpack=Unpacking(
-            scales=tuple(250 * 2**k for k in range(15)), changes="bright", lowest_level=24
+            scales=tuple(250 * 2**k for k in range(15)),
+            changes="bright",
+            lowest_level=24,
+            working_voxel_mm=2,
         ),
         repack=Repacking(method="linked"),
     ),
@@ -92,10 +96,15 @@ def _time_method(options: Namespace, method: str) -> dict[str, Any]:
     masks = gpu.channels(volume, plan)
     labels = gpu.label(masks)
 
+    nz, ny, nx = (side // 2 for side in levels.shape)
+    halving = resampling(levels.shape, (nz, ny, nx), settings.unpack)
+
     def all_stages() -> None:
-        own = gpu.upload(pinned)
-        found = unpack(gpu, own, options.large_mm**3, settings.unpack)
-        extract(gpu, own, found, affine, settings, method_of(settings).needs_miniature)
+        own = to_working_grid(gpu, gpu.upload(pinned), affine, settings.unpack)
+        found = unpack(gpu, own, options.large_mm**3 * levels.size / own.size, settings.unpack)
+        extract(
+            gpu, own, found, levels.shape, affine, settings, method_of(settings).needs_miniature
+        )
 
     whole = _time_with_kernels(all_stages, options.repeats, gpu)
     stages = {
@@ -105,6 +114,7 @@ def _time_method(options: Namespace, method: str) -> dict[str, Any]:
         "histograms": lambda: gpu.histograms(volume, labels),
         "probes": lambda: gpu.probe(volume, labels, STEPS),
         "projections": lambda: gpu.project(volume),
+        "resampling": lambda: gpu.resample(volume, halving),
         "miniature": lambda: gpu.shrink(volume, (2, 2, 2), 24),
     }
     times = {name: timed(work, options.repeats, gpu.wait) for name, work in stages.items()}

@@ -21,7 +21,7 @@ from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
 from uxpr_gpu.training.examples import Example, bag_key, load_examples
-from uxpr_gpu.training.fit import make_sample
+from uxpr_gpu.training.fit import labelled_samples
 from uxpr_gpu.training.samples import TrainingSample
 from uxpr_gpu.unpack.levels import to_levels
 
@@ -52,8 +52,7 @@ class Dataset:
     @cached_property
     def segments(self) -> list[TrainingSample]:
         """Each bag's sieve segments."""
-        pairs = zip(self.bags, self.examples, strict=True)
-        return [make_sample(*pair, printable(self.path), self.config) for pair in pairs]
+        return list(labelled_samples(self.bags, self.examples, printable(self.path), self.config))
 
     def objects(self, labelling: Labelling, flattened: bool = False) -> list[TrainingSample]:
         """Each bag's labelled objects."""

@@ -24,7 +24,6 @@ from uxpr_gpu.model.model import Model, describe_bags
 from uxpr_gpu.predict.members import QUICK
 from uxpr_gpu.predict.vote import VOTE, fill_gated, member_names
 from uxpr_gpu.repack.methods import method_of
-from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.system.files import printable
 
 _FOLDS = 5
@@ -144,8 +143,8 @@ def _cases(result: FoldResult, model: Model, classifier: str) -> Iterator[Case]:
         found = repacker.repack(backend, example.segments, opinion, split.settings)
         truth = Truth([device.name for device in example.devices], example.boxes, split.classes)
         spacing_mm, segments = (
-            spacing_of(example.segments.affine),
+            example.segments.scan_spacing_mm,
             partial(getattr, example, "segments"),
         )
-        about = found.score, found.devices, truth, found.candidates, spacing_mm, segments
+        about = found.score, found.devices, truth, found.candidates, spacing_mm.tolist(), segments
         yield Case(bag.name, bool(truth.classes), *about)

@@ -79,7 +79,7 @@ def find_mistakes(case: Case) -> Iterator[Mistake]:
 def _has_segment(case: Case, box: np.ndarray) -> bool:
     """Whether one lies mostly within the box, or fits it as well as a detection must."""
     assert case.segments
-    boxes = case.segments().boxes
+    boxes = case.segments().scan_boxes
     within = intersections(boxes, box)[:, 0] > volumes(boxes) / 2
     return bool((within | (iou(boxes, box)[:, 0] >= LEAST_IOU)).any())
 

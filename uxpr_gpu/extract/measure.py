@@ -10,7 +10,7 @@ from uxpr_gpu.backends.base import Backend, Labels, Volume
 from uxpr_gpu.extract.miniature import make_miniature, shrink_and_crop
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.geometry.regions import Regions, Shape
-from uxpr_gpu.scans.geometry import spacing_of
+from uxpr_gpu.scans.geometry import regridded, spacing_of
 from uxpr_gpu.settings import Extracting, Settings
 
 #: In a projection, 100 mm of water (level 64) lets through about a third.
@@ -20,15 +20,17 @@ _DARKENING = 1 / 6000
 class Measurements(NamedTuple):
     """A scan's segments as they come from the backend. `to_segments` needs only the host."""
 
-    shape: Shape
-    affine: NDArray[np.float64]
+    shape: Shape  # of the working grid
+    scan_shape: Shape
+    scan_affine: NDArray[np.float64]
     channel_runs: NDArray[np.int64]  # where each channel's runs begin
     miniature_corner: NDArray[np.int64] | None
     arrays: dict[str, np.ndarray]
 
     def to_segments(self) -> Segments:
         """It copies what it keeps, which frees any pinned memory."""
-        arrays, spacing_mm, miniature = self.arrays, spacing_of(self.affine), None
+        arrays, miniature = self.arrays, None
+        spacing_mm = spacing_of(regridded(self.scan_affine, self.scan_shape, self.shape))
         regions = Regions(self.shape, *(arrays[k].copy() for k in ("start", "length", "first_run")))
         histograms = np.zeros((len(regions), 256), np.uint32)
         histograms.reshape(-1)[arrays["bins"]] = arrays["counts"]
@@ -41,7 +43,8 @@ class Measurements(NamedTuple):
             histograms,
             arrays["moments"].copy(),
             arrays["around"].copy(),
-            self.affine,
+            self.scan_shape,
+            self.scan_affine,
             [(255 * np.exp(-_DARKENING * mm * total)).astype(np.uint8) for total, mm in sums],
             miniature,
         )
@@ -51,12 +54,13 @@ def extract(
     backend: Backend,
     levels: Volume,
     labels: Labels,
-    affine: NDArray[np.float64],
+    scan_shape: Shape,
+    scan_affine: NDArray[np.float64],
     settings: Settings,
     with_miniature: bool,
 ) -> Measurements:
     """The operations on arrays here are those that NumPy and CuPy share."""
-    spacing_mm, corner = spacing_of(affine), None
+    spacing_mm, corner = spacing_of(regridded(scan_affine, scan_shape, labels.shape)), None
     arrays = {"start": labels.start, "length": labels.length, "first_run": labels.first_run}
     arrays |= zip("zyx", backend.project(levels), strict=True)
     arrays |= backend.probe(levels, labels, probe_steps(settings.extract, spacing_mm))._asdict()
@@ -67,7 +71,7 @@ def extract(
     (bins,) = counts.nonzero()  # Nine in ten are empty.
     arrays |= {"bins": bins.astype(np.min_scalar_type(len(counts))), "counts": counts[bins]}
     downloaded = dict(zip(arrays, backend.download(*arrays.values()), strict=True))
-    return Measurements(labels.shape, affine, labels.mask_runs, corner, downloaded)
+    return Measurements(labels.shape, scan_shape, scan_affine, labels.mask_runs, corner, downloaded)
 
 
 def probe_steps(settings: Extracting, spacing_mm: tuple[float, ...]) -> NDArray[np.int64]:

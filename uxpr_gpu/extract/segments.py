@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.extract.miniature import Miniature
-from uxpr_gpu.geometry.regions import Regions
-from uxpr_gpu.scans.geometry import voxel_mm3
+from uxpr_gpu.geometry.regions import Regions, Shape
+from uxpr_gpu.scans.geometry import regridded, spacing_of, voxel_mm3
 
 #: The fields of `Segments` that hold a row for each segment, and their names in a result file.
 TABLES = {
@@ -22,14 +22,15 @@ TABLES = {
 
 @dataclass(frozen=True, eq=False)
 class Segments:
-    """The segments of one scan, channel after channel."""
+    """The segments of one scan, channel after channel. Voxels are those of the working grid."""
 
     regions: Regions
     channel: NDArray[np.int64]
-    histograms: NDArray[np.uint32]  # [segment, level], in the scan's own voxels
+    histograms: NDArray[np.uint32]  # [segment, level]
     moments: NDArray[np.uint64]  # as in `Probes`
     around: NDArray[np.uint32]
-    affine: NDArray[np.float64]  # as in `Scan`
+    scan_shape: Shape
+    scan_affine: NDArray[np.float64]  # as in `Scan`
     projections: list[NDArray[np.uint8]]  # the scan as an X-ray along z, y and x; air is white
     miniature: Miniature | None  # if the repack method needs one
 
@@ -45,6 +46,19 @@ class Segments:
             and self.regions == other.regions
             and all(np.array_equal(getattr(self, name), getattr(other, name)) for name in TABLES)
         )
+
+    @cached_property
+    def affine(self) -> NDArray[np.float64]:
+        return regridded(self.scan_affine, self.scan_shape, self.regions.shape)
+
+    @property
+    def scan_spacing_mm(self) -> NDArray[np.float64]:
+        return np.array(spacing_of(self.scan_affine))
+
+    @property
+    def scan_boxes(self) -> NDArray[np.float64]:
+        """`boxes`, counted in the scan's own voxels."""
+        return self.boxes * np.divide(self.scan_shape, self.regions.shape)
 
     @property
     def voxel_mm3(self) -> float:

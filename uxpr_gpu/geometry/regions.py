@@ -89,6 +89,26 @@ class Regions:
         runs = (self.start - x + first)[kept].astype(np.uint32), length[kept].astype(np.uint32)
         return Regions.group(self.shape, *runs, self.owner[kept])
 
+    def regridded(self, shape: Shape) -> "Regions":
+        """On another grid of the same space. No region vanishes, so some may overlap."""
+        if shape == self.shape or not len(self):
+            return Regions(shape, self.start, self.length, self.first_run)
+        low, old = np.array(self._corners(), np.int64), np.array(self.shape)[:, None]
+        high, new = low + 1, np.array(shape)[:, None]
+        high[2] = low[2] + self.length
+        middle = (low + high) * new // (2 * old)
+        # A new voxel belongs where its centre lies.
+        low, high = ((2 * end * new + old - 1) // (2 * old) for end in (low, high))
+        (z, y, x), (depth, height, length) = np.where(high > low, low, middle), (high - low).clip(1)
+        run = np.repeat(np.arange(len(z)), depth * height)
+        dz, dy = np.divmod(_spread(np.zeros_like(z), depth * height), height[run])
+        start = ((z[run] + dz) * shape[1] + y[run] + dy) * shape[2] + x[run]
+        return _merged(shape, start, length[run], self.owner[run])
+
+    def union(self) -> "Regions":
+        """As one region, or none."""
+        return _merged(self.shape, self.start, self.length, np.zeros_like(self.start))
+
     def stretch(self, first: int, end: int) -> "Regions":
         """Some consecutive regions, without a copy of their runs."""
         runs, first_run = slice(*self.first_run[[first, end]]), self.first_run[first : end + 1]
@@ -148,6 +168,17 @@ class Regions:
             start, length = self.start[at : at + step], self.length[at : at + step]
             canvas.reshape(-1)[_spread(start, length)] = np.repeat(per_run[at : at + step], length)
         return canvas
+
+
+def _merged(shape: Shape, start: np.ndarray, length: np.ndarray, owner: np.ndarray) -> Regions:
+    """Regions from runs in any order, of which those of one owner may overlap."""
+    size = np.prod(shape, dtype=np.int64)
+    order = np.argsort(key := owner.astype(np.int64) * size + start, kind="stable")
+    key, ends = key[order], np.maximum.accumulate((key + length)[order])
+    opens = key >= np.append(0, ends)[:-1]
+    owner, start = np.divmod(key[opens], size)
+    length = ends[np.roll(opens, -1)] - key[opens]
+    return Regions.group(shape, start.astype(np.uint32), length.astype(np.uint32), owner)
 
 
 def _spread(first: np.ndarray, counts: np.ndarray) -> NDArray[np.int64]:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import tempfile
 import zipfile
 from dataclasses import asdict
@@ -38,6 +39,8 @@ from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import AnyPath
 
+GENERAL = Path(__file__).with_name("general.uxpr")
+
 log = logging.getLogger(__name__)
 
 
@@ -48,6 +51,7 @@ def new_model(
     table: Table,
     bags: list[TrainingBag],
     held_out: dict[str, dict[str, float]],
+    has_whole_table: bool = True,
 ) -> Model:
     """Return the model as its file gives it: better to fail now than on the night."""
     contents: Contents = {}
@@ -64,6 +68,7 @@ def new_model(
         "gate": ensemble.gate,
         "assembler": {name: store_field(v, name, contents) for name, v in vars(repacker).items()},
         "held_out": held_out,
+        "whole_table": has_whole_table,
         "bags": [asdict(bag) for bag in bags],
     }
     if ensemble.gated_rows is not None:
@@ -71,15 +76,22 @@ def new_model(
     return _read(model_file(description, contents | {TABLE: dump_table(table)}), "The new model")
 
 
-def load_model(path: AnyPath) -> Model:
-    """Open a model that `uxpr train` wrote. No code from the file is run.
+def load_model(path: AnyPath = GENERAL) -> Model:
+    """Open "general", or a model that `uxpr train` wrote. No code from the file is run.
 
     If aeon, scikit-learn or SciPy has changed version since, the classifiers that they pickled are
     fitted again from the training table. The model's digest stays the same.
     """
-    read_description(Path(path))  # It refuses another kind of file before all of that is read.
+    read_description(
+        path := located(path)
+    )  # It refuses another kind of file before all of that is read.
     with blaming_model(path):
-        return _read(Path(path).read_bytes(), path)
+        return _read(path.read_bytes(), path)
+
+
+def located(model: AnyPath) -> Path:
+    is_shipped = os.fspath(model).lower() == GENERAL.stem and not os.path.isfile(model)
+    return GENERAL if is_shipped else Path(model)
 
 
 def as_model(model: Model | AnyPath) -> Model:
@@ -103,9 +115,10 @@ def _read(file: bytes, path: object) -> Model:
     names = member_names(settings.predict)
     pickled = [name for name in names if description["members"][name]["type"] == PICKLED]
     if pickled and description["libraries"] != pickling_versions():
-        log.warning(
+        log.log(
+            logging.DEBUG if path == GENERAL else logging.WARNING,
             f"{path} was saved with other library versions, so {', '.join(pickled)} will be fitted "
-            "again. To do that once and for all: uxpr train --extend MODEL -o NEW_MODEL"
+            "again. To do that once and for all: uxpr train --extend MODEL -o NEW_MODEL",
         )
         _refit(pickled, settings, description, contents)
         refitted_file = model_file(description, contents)
@@ -118,11 +131,9 @@ def _read(file: bytes, path: object) -> Model:
         tuple(description["features"]),
     )
     fields = {name: load_field(entry, contents) for name, entry in description["assembler"].items()}
-    repacker, bags = (
-        method_of(settings)(**fields),
-        [*map(TrainingBag.from_json, description["bags"])],
-    )
-    return Model(settings, ensemble, repacker, bags, description["held_out"], file, refitted_file)
+    bags = [*map(TrainingBag.from_json, description["bags"])]
+    stored = description["held_out"], file, refitted_file, description.get("whole_table", True)
+    return Model(settings, ensemble, method_of(settings)(**fields), bags, *stored)
 
 
 def _refit(

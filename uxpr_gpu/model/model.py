@@ -27,6 +27,7 @@ from uxpr_gpu.scans.clearance import TrainingRange
 from uxpr_gpu.scans.inspection import Inspection
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import AnyPath, writing
+from uxpr_gpu.unpack.levels import level_edges_hu
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Model:
     file: bytes = field(repr=False)  # It holds no time or other trace of when it was fitted.
     #: If other libraries wrote `file`: the same model, with the members that were fitted again.
     refitted_file: bytes = field(default=b"", repr=False)
+    #: If not, as in `general`, its table holds only the rows that HIVE-COTE learnt from.
+    has_whole_table: bool = True
 
     @cached_property
     def digest(self) -> str:
@@ -129,8 +132,7 @@ def inspections(bags: list[TrainingBag]) -> list[Inspection]:
 
 
 def training_range(bags: list[TrainingBag], settings: Settings) -> TrainingRange:
-    levels = settings.unpack
-    return TrainingRange.of(inspections(bags), 256 * levels.level_hu - levels.offset_hu)
+    return TrainingRange.of(inspections(bags), int(level_edges_hu(settings.unpack)[-1]))
 
 
 def scan_digest(histograms: np.ndarray) -> str:

@@ -43,8 +43,9 @@ class Boosted:
         gpu: bool,
         weight: np.ndarray | None = None,
         names: Sequence[str] = (),
+        start: "Boosted | None" = None,
     ) -> Self:
-        """`target` holds classes, or shares from 0 to 1."""
+        """`target` holds classes, or shares from 0 to 1. Trees are added to those of `start`."""
         import xgboost
 
         n_classes = int(target.max()) + 1
@@ -61,12 +62,14 @@ class Boosted:
             "nthread": 1,
             "device": _device(gpu),
         }
-        if np.ptp(target) == 0:  # XGBoost would start from infinite log odds.
+        if np.ptp(target) == 0 and not start:  # XGBoost would start from infinite log odds.
             parameters["base_score"] = 0.5
         data = xgboost.DMatrix(
             features, target, weight=weight, feature_names=list(names) or None, nthread=1
         )
-        return cls(bytes(xgboost.train(parameters, data, settings.rounds).save_raw("ubj")))
+        earlier = bytearray(start.ubj) if start else None
+        booster = xgboost.train(parameters, data, settings.rounds, xgb_model=earlier)
+        return cls(bytes(booster.save_raw("ubj")))
 
     def move(self, gpu: bool) -> str:
         """Ask for a device and return the one in use. Without a usable GPU, XGBoost only warns."""

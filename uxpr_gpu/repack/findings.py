@@ -15,6 +15,7 @@ from uxpr_gpu.errors import ScanError
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.predict.table import Probabilities
+from uxpr_gpu.scans.geometry import voxel_mm3
 from uxpr_gpu.settings import Settings
 
 #: Suspect parts are compared in pairs, so their number has a limit. A laptop has about 150.
@@ -42,12 +43,12 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What a bag holds."""
+    """What a bag holds, on the scan's own grid."""
 
     devices: list[Device]
     score: float  # ranks bags; every flagged bag scores above every other
     voted: Regions  # rated 1 or 2
-    likely: Regions  # rated 2: the devices, or their parts
+    likely: Regions  # rated 2: the devices
     numbers: NDArray[np.int64]  # the device of each of `likely`
     candidates: list[Candidate]  # the most probable first, for each `threshold` in turn
 
@@ -112,8 +113,8 @@ def check_part_count(count: int) -> None:
 def make_device(
     number: int, kind: str, probability: float, box: np.ndarray, voxels: int, segments: Segments
 ) -> Device:
-    affine = segments.affine
+    affine = segments.scan_affine
     corners = np.array(list(product(*(box.T - 0.5)))) @ affine[:3, :3].T + affine[:3, 3]
     box_mm = [corners.min(axis=0).tolist(), corners.max(axis=0).tolist()]
-    volume_mm3 = float(voxels * segments.voxel_mm3)
+    volume_mm3 = float(voxels * voxel_mm3(affine))
     return Device(number, kind, float(probability), box.tolist(), box_mm, volume_mm3)

@@ -1,7 +1,7 @@
 """What the fitted methods share: from ranked detections to devices with masks."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ from uxpr_gpu.predict.members import Member
 from uxpr_gpu.predict.table import Probabilities
 from uxpr_gpu.predict.vote import SUSPECT
 from uxpr_gpu.repack.findings import Candidate, Findings, Repacker, make_device
-from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
 
 OTHER = "other device"
@@ -39,6 +38,17 @@ class RankedRepacker(Repacker):
     ranker: Member  # of a candidate: how well its box fits a device's
     classes: list[str]
     join_parts: bool
+    #: A class is named from this probability on. Formats 1 and 2 name the likeliest.
+    named_from: float = field(default=0, kw_only=True)
+
+    def name(self, probabilities: np.ndarray) -> str:
+        """From one for each of `classes`, given that it is a device."""
+        totals = {OTHER: 0.0}
+        for name, probability in zip(self.classes, probabilities.tolist(), strict=True):
+            totals[name] = totals.get(name, 0) + probability
+        totals.pop("", None)
+        best = max(totals, key=totals.__getitem__)
+        return best if totals[best] >= self.named_from * sum(totals.values()) else OTHER
 
     @abstractmethod
     def detect(
@@ -59,21 +69,22 @@ def report_detections(
     segments: Segments, detections: list[Detection], suspects: np.ndarray, threshold: float
 ) -> Findings:
     """A device's parts are rated likely within its box, and other suspect segments unlikely."""
-    regions, kept = segments.regions, [each for each in detections if each.probability >= threshold]
+    regions, shape = segments.regions, segments.scan_shape
     devices, masks, candidates = [], [], []
     for number, (members, box_mm, kind, probability) in enumerate(detections, 1):
-        box = np.rint(box_mm / spacing_of(segments.affine)).astype(int).clip(0, regions.shape)
-        whole = regions.select(members)
-        if not len(mask := whole.cropped(box)):  # The box lies between its parts.
-            mask, box = whole, np.array([whole.boxes[:, 0].min(0), whole.boxes[:, 1].max(0)])
-        candidates.append(Candidate(kind, probability, box.tolist()))
+        box = np.rint(box_mm / segments.scan_spacing_mm).astype(int).clip(0, shape)
         if probability >= threshold:
-            devices.append(make_device(number, kind, probability, box, mask.voxels.sum(), segments))
+            whole = regions.select(members).regridded(shape).union()
+            if not len(mask := whole.cropped(box)):  # The box lies between its parts.
+                mask, box = whole, whole.boxes[0]
+            devices.append(make_device(number, kind, probability, box, mask.voxels[0], segments))
             masks.append(mask)
-    parts = np.array([part for detection in kept for part in detection.members], int)
-    numbers = np.repeat(np.arange(len(kept)) + 1, [len(mask) for mask in masks])
-    voted = regions.select(np.union1d(parts, suspects))
-    likely = Regions.join(masks) if masks else regions.select(parts)
+        box[1] = np.maximum(box[1], box[0] + 1)
+        candidates.append(Candidate(kind, probability, box.tolist()))
+    parts = np.array([part for each in detections[: len(devices)] for part in each.members], int)
+    voted = regions.select(np.union1d(parts, suspects)).regridded(shape)
+    likely = Regions.join(masks) if masks else regions.select(parts).regridded(shape)
+    numbers = np.arange(len(masks)) + 1
     score = detections[0].probability if detections else 0.0
     return Findings(devices, score, voted, likely, numbers, candidates)
 

@@ -52,6 +52,7 @@ def _count_votes(
     for voter, keep in zip(voters, chosen, strict=True):
         segment, device = voter.overlaps(likely).T
         np.add.at(totals, device, vote[keep][segment])
+    voted, likely = voted.regridded(segments.scan_shape), likely.regridded(segments.scan_shape)
     means = totals / totals.sum(axis=1, keepdims=True)
     order = np.argsort(means[:, 0], kind="stable")
     kinds = [settings.labels.names[1 + mean[1:].argmax()] for mean in means]

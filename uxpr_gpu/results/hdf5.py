@@ -18,7 +18,6 @@ from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.repack.findings import Candidate, Device
-from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.scans.inspection import Inspection, inspect_geometry
 from uxpr_gpu.system.files import printable, writing
 
@@ -167,9 +166,10 @@ def read_inspection(file: h5py.File) -> Inspection:
 
 def write_segments(file: h5py.File, segments: Segments) -> None:
     regions = segments.regions
-    file.attrs["shape"] = regions.shape
-    file.attrs["affine"] = segments.affine
-    file.attrs["spacing_mm"] = spacing_of(segments.affine)
+    file.attrs["shape"] = segments.scan_shape
+    file.attrs["affine"] = segments.scan_affine
+    file.attrs["spacing_mm"] = segments.scan_spacing_mm
+    file.create_group("segments").attrs.update(shape=regions.shape, affine=segments.affine)
     tables: dict[str, np.ndarray] = {
         **{name: getattr(segments, field) for field, name in TABLES.items()},
         "parent": segments.parent,
@@ -191,12 +191,13 @@ def write_segments(file: h5py.File, segments: Segments) -> None:
 
 def read_segments(file: h5py.File) -> Segments:
     stored, small = file["segments"], file.get("miniature")
-    nz, ny, nx = file.attrs["shape"].tolist()
+    nz, ny, nx = stored.attrs.get("shape", file.attrs["shape"]).tolist()
     first_run = np.concatenate(([0], np.cumsum(stored["mask/runs"][()])))
     return Segments(
         Regions((nz, ny, nx), stored["mask/start"][()], stored["mask/length"][()], first_run),
         **{field: stored[name][()] for field, name in TABLES.items()},
-        affine=file.attrs["affine"],
+        scan_shape=tuple(file.attrs["shape"].tolist()),
+        scan_affine=file.attrs["affine"],
         projections=[file[f"projections/{axis}"][()] for axis in "zyx"],
         miniature=None if small is None else Miniature(small[()], **small.attrs),
     )

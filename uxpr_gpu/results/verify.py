@@ -111,7 +111,7 @@ def differences(file: h5py.File, fresh: Result, tolerance: float) -> Iterator[st
 
 
 def _of_segments(then: Segments, now: Segments) -> Iterator[str]:
-    if then.regions.shape != now.regions.shape or not np.allclose(then.affine, now.affine):
+    if then.scan_shape != now.scan_shape or not np.allclose(then.affine, now.affine):
         yield "its shape or geometry differs"
     elif not np.array_equal(then.channel, now.channel):
         counts = [np.bincount(segments.channel).tolist() for segments in (then, now)]

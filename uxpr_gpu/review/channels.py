@@ -31,8 +31,9 @@ def draw_channels(result: h5py.File, path: Path) -> None:
     xray = segments.projections[_VERTICAL]
     scan.imshow(xray, "gray", vmin=0, vmax=255, aspect=z_mm / x_mm)
     scan.set_title("The scan along y, and its devices", fontsize=10)
+    to_working = np.divide(segments.regions.shape, segments.scan_shape)
     for device in read_devices(result):
-        (z0, _, x0), (z1, _, x1) = np.array(device.box_voxels) - 0.5
+        (z0, _, x0), (z1, _, x1) = np.multiply(device.box_voxels, to_working) - 0.5
         scan.add_patch(Rectangle((x0, z0), x1 - x0, z1 - z0, fill=False, color=_COLOURS[-1]))
         scan.text(x0, z1, str(device.number), color="white", bbox={"color": "0.15", "pad": 1})
 

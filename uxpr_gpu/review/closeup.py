@@ -19,7 +19,7 @@ def draw_closeup(
     segments: Segments, box: np.ndarray, outlines: Sequence[tuple[np.ndarray, Colour]]
 ) -> bytes:
     """Return a JPEG. `box` is drawn thicker, and those in front of it or behind are left out."""
-    spacing_mm = np.array(spacing_of(segments.affine))
+    spacing_mm = segments.scan_spacing_mm
     box_mm, sheet = box * spacing_mm, Image.new("RGB", (3 * SIDE, SIDE))
     width_mm = max(_LEAST_WIDTH_MM, 1.4 * np.ptp(box_mm, axis=0).max())
     corner_mm = box_mm.mean(axis=0) - width_mm / 2

@@ -30,7 +30,7 @@ def draw_bag(segments: Segments, found: Findings) -> bytes:
 
 def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
     (down, across), upward = _AXES[axis], axis == 1  # From above, z leads away as in the 3D view.
-    shape, spacing_mm = np.array(segments.regions.shape), np.array(spacing_of(segments.affine))
+    shape, spacing_mm = np.array(segments.scan_shape), segments.scan_spacing_mm
     per_mm = (PANEL - 2 * _MARGIN) / (shape * spacing_mm).max()
     per_voxel = (per_mm * spacing_mm)[[across, down]]
     width, height = np.rint(shape[[across, down]] * per_voxel).astype(int).clip(1).tolist()
@@ -75,9 +75,9 @@ def _solid(segments: Segments, found: Findings) -> Image.Image:
     panel = Image.new("RGB", (PANEL, PANEL), "white")
     draw = ImageDraw.Draw(panel)
     if len(segments):
-        boxes = segments.boxes
+        boxes = segments.boxes * spacing_of(segments.affine)
         box = np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
-        camera = Camera(box, spacing_of(segments.affine), PANEL)
+        camera = Camera(box, segments.scan_shape * segments.scan_spacing_mm, PANEL)
         light, cover = camera.shade(segments.regions.select(segments.parent < 0), coarseness=2)
         panel.paste(ImageOps.colorize(light, (120, 125, 135), (240, 242, 246)), mask=cover)
         for regions, colour in ((found.voted, BLUE), (found.likely, ORANGE)):
@@ -86,7 +86,8 @@ def _solid(segments: Segments, found: Findings) -> Image.Image:
                 lit = ImageOps.colorize(light, "black", tuple(min(255, c + 45) for c in colour))
                 panel.paste(lit, mask=cover)
         for device in reversed(found.devices):
-            down, right, _ = PANEL * camera.place(np.mean(device.box_voxels, axis=0)[:, None])[:, 0]
+            middle = np.mean(device.box_voxels, axis=0)[:, None]
+            down, right, _ = PANEL * camera.place(middle, segments.scan_spacing_mm)[:, 0]
             _badge(draw, np.array([right, down]), device.number)
     _caption(draw, (_MARGIN, 3), "In 3D, from above")
     return panel

@@ -21,31 +21,32 @@ _LIGHT = np.array([0.45, 0.35, 0.82])
 
 
 class Camera:
-    """Frames a box of voxels in a square of `size` pixels."""
+    """Frames a box in a square of `size` pixels. Regions may lie on any of a scan's grids."""
 
-    def __init__(self, box: np.ndarray, spacing_mm: tuple[float, ...], size: int) -> None:
-        self.size, self.spacing_mm = size, np.array(spacing_mm)
-        corners = np.array(list(product(*box.T))) * self.spacing_mm @ _VIEW.T
+    def __init__(self, box_mm: np.ndarray, sides_mm: np.ndarray, size: int) -> None:
+        self.size, self.sides_mm = size, sides_mm
+        corners = np.array(list(product(*box_mm.T))) @ _VIEW.T
         self.centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
         self.width_mm = float(np.ptp(corners[:, :2], axis=0).max())
 
-    def place(self, zyx: np.ndarray) -> np.ndarray:
+    def place(self, zyx: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
         """Turn rows of z, y and x into rows of down, right and depth, from 0 to 1."""
-        matrix = (_VIEW * self.spacing_mm / self.width_mm).astype(np.float32)
+        matrix = (_VIEW * spacing_mm / self.width_mm).astype(np.float32)
         shift = (0.5 - self.centre / self.width_mm).astype(np.float32)
         return np.einsum("ij,jk->ik", matrix, zyx.astype(np.float32)) + shift[:, None]
 
     def shade(self, regions: Regions, coarseness: float = 1) -> tuple[Image.Image, Image.Image]:
         """Return how brightly the nearest surface is lit, and where there is one."""
-        pixel_mm = max(coarseness * self.width_mm / self.size, 0.8 * self.spacing_mm.mean())
+        spacing_mm = self.sides_mm / regions.shape
+        pixel_mm = max(coarseness * self.width_mm / self.size, 0.8 * spacing_mm.mean())
         n = max(2, round(self.width_mm / pixel_mm))
-        strides = np.rint(pixel_mm / self.spacing_mm).astype(int).clip(1)
-        down, right, depth = n * self.place(regions.sample(strides))
+        strides = np.rint(pixel_mm / spacing_mm).astype(int).clip(1)
+        down, right, depth = n * self.place(regions.sample(strides), spacing_mm)
         nearest = np.full((n, n), np.inf, np.float32)
         pixels = down.astype(int).clip(0, n - 1) * n + right.astype(int).clip(0, n - 1)
         np.minimum.at(nearest.reshape(-1), pixels, depth)
         # Each point is widened to cover the gaps to its neighbours.
-        widening = int(np.ceil(1.2 * (strides * self.spacing_mm).max() / pixel_mm))
+        widening = int(np.ceil(1.2 * (strides * spacing_mm).max() / pixel_mm))
         nearest = ndimage.minimum_filter(nearest, widening)
         covered = np.isfinite(nearest)
         smooth, share = (

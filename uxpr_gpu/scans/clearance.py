@@ -8,7 +8,7 @@ import numpy as np
 from uxpr_gpu.scans.inspection import BIN_EDGES_HU, Inspection
 from uxpr_gpu.scans.units import AIR_HU
 
-_COARSER = 4  # times the coarsest training voxel
+_COARSER = 4  # times the usual training voxel
 _CEILING_SHARE = 0.85  # of the density that training scans reach
 #: For a model with no record of its scans. Cells read higher, and signed 12-bit files reach 2047.
 _LEAST_CEILING_HU = 2000
@@ -19,7 +19,7 @@ _BAG_SPREAD, _LEAST_TOLERANCE = 0.18, 0.18
 class TrainingRange(NamedTuple):
     """What a model has seen. The defaults serve one that has no record of that."""
 
-    coarsest_voxel_mm: float = np.inf
+    usual_voxel_mm: float = np.inf
     least_ceiling_hu: float = _LEAST_CEILING_HU
 
     @classmethod
@@ -30,16 +30,17 @@ class TrainingRange(NamedTuple):
         ceilings = [scan.highest_hu or 0 for scan in trained_on if scan.clipped]
         highest = max(scan.highest_hu or 0 for scan in trained_on)
         reach_hu = min(float(np.quantile(ceilings or [highest], 0.1)), top_level_hu)
-        coarsest = max(scan.voxel_mm for scan in trained_on)
-        return cls(coarsest, _CEILING_SHARE * (reach_hu - AIR_HU) + AIR_HU)
+        sizes_mm = [scan.voxel_mm for scan in trained_on]
+        usual_mm = max(float(np.median(sizes_mm)), max(sizes_mm) / _COARSER)
+        return cls(usual_mm, _CEILING_SHARE * (reach_hu - AIR_HU) + AIR_HU)
 
     def caution(self, scan: Inspection) -> str:
         """Every reason why this scan cannot be cleared, each with its next step. Empty if none."""
         cautions = list(scan.cautions)
-        if scan.voxel_mm > _COARSER * self.coarsest_voxel_mm * 1.01:
+        if scan.voxel_mm > _COARSER * self.usual_voxel_mm * 1.01:
             cautions.append(
-                f"Its voxels of {scan.voxel_mm:.3g} mm are far coarser than any that the model has "
-                f"seen ({self.coarsest_voxel_mm:.3g} mm). Export it finer, or train on such scans."
+                f"Its voxels of {scan.voxel_mm:.3g} mm are far coarser than the model's usual ones "
+                f"({self.usual_voxel_mm:.3g} mm). Export it finer, or train on such scans."
             )
         if scan.clipped and (scan.highest_hu or 0) < self.least_ceiling_hu:
             cautions.append(

@@ -29,6 +29,12 @@ def upright_affine(spacing_mm: Sequence[float]) -> Affine:
     return affine_from(np.diag(spacing_mm[::-1]))
 
 
+def regridded(affine: Affine, shape: Sequence[int], new_shape: Sequence[int]) -> Affine:
+    """The affine of another grid that spans the same space."""
+    step = np.divide(shape, new_shape)
+    return affine @ np.vstack((np.column_stack((np.diag(step), (step - 1) / 2)), [0, 0, 0, 1]))
+
+
 def is_default_grid(affine: Affine) -> bool:
     """Whether it is what writers leave when they were told nothing: 1 mm, from the origin."""
     return np.array_equal(abs(affine), upright_affine((1, 1, 1)))

@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from uxpr_gpu.labels.objects import COLUMNS
 from uxpr_gpu.scans.nifti import write_nifti
 from uxpr_gpu.simulate.bag import Bag, simulate_bag
 from uxpr_gpu.simulate.pool import Copy, Cutout, pack_pool, require_objects
-from uxpr_gpu.simulate.settings import Grid, Scanner
+from uxpr_gpu.simulate.settings import Contents, Grid, Scanner
 from uxpr_gpu.system.files import writing
 from uxpr_gpu.system.machine import free_memory_bytes, usable_cores
 from uxpr_gpu.system.process import spawning
@@ -37,11 +38,16 @@ class _Series:
     seed: int
     voxel_mm: float
     scanner: Scanner
+    random_scanners: bool
+    contents: Contents
     pool: Sequence[Cutout] | None
 
     def make(self, index: int) -> Bag:
         if self.pool is None:
-            return simulate_bag(self.seed, index, self.voxel_mm, self.scanner)
+            scanner: Scanner | Literal["random"] = (
+                "random" if self.random_scanners else self.scanner
+            )
+            return simulate_bag(self.seed, index, self.voxel_mm, scanner, self.contents)
         rng = np.random.default_rng([self.seed, index])
         return pack_pool(self.pool, rng, self.voxel_mm, slice_mm=self.scanner.slice_mm)
 
@@ -64,6 +70,8 @@ def write_bags(
     voxel_mm: float,
     *,
     scanner: Scanner | None = None,
+    random_scanners: bool = False,
+    contents: Contents = "named",
     pool: Sequence[Cutout] | None = None,
     workers: int | None = None,
     progress: Callable[[], object] | None = None,
@@ -74,25 +82,29 @@ def write_bags(
     An earlier simulation in the folder is replaced; no other file is ever touched.
     """
     scanner = scanner or Scanner()
-    grid = Grid.of_field(voxel_mm, scanner.slice_mm)
+    grid = Grid.of_field(0.9 if random_scanners else voxel_mm, scanner.slice_mm)
     for name, value, least in (("bags", bags, 1), ("seed", seed, 0), ("workers", workers, 1)):
         if value is not None and value < least:
             raise SetupError(f"{name} is {value}. Choose {least} or more.")
-    if pool is not None and scanner != Scanner(slice_mm=scanner.slice_mm):
+    is_plain = scanner == Scanner(slice_mm=scanner.slice_mm) and not random_scanners
+    if pool is not None and not (is_plain and contents == "named"):
         raise SetupError(
-            "A pool's objects are scanned already. Leave out noise, drift, streaks and blur."
+            "A pool's objects are scanned already. Leave out the scanner's options and --contents."
         )
+    if random_scanners and scanner != Scanner():
+        raise SetupError("Random scanners set all of the scanner's options. Leave those out.")
     if pool is not None:
         require_objects(pool)
     volumes = [name for index in range(bags) for name in _volumes(index)]
     _clear(folder, volumes)
     settings = {"seed": seed, "voxel_mm": voxel_mm, **asdict(scanner), "from_pool": bool(pool)}
+    settings |= {"random_scanners": random_scanners, "contents": contents}
     _write_record(folder, settings, dict.fromkeys(volumes))
 
     table = io.StringIO()
     rows = csv.writer(table, lineterminator="\n")
     rows.writerow((*COLUMNS, "origin", *(("source", "source_object") if pool else ())))
-    series = _Series(folder, seed, voxel_mm, scanner, pool)
+    series = _Series(folder, seed, voxel_mm, scanner, random_scanners, contents, pool)
     for bag_rows in _write_all(series, bags, min(bags, workers or _affordable_workers(grid))):
         rows.writerows(bag_rows)
         if progress:

@@ -1,7 +1,7 @@
 """One simulated bag, from a seed to a labelled scan."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,9 @@ from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.simulate.canvas import Canvas
 from uxpr_gpu.simulate.packing import Placed, pack_bag
-from uxpr_gpu.simulate.scanner import scan_canvas
-from uxpr_gpu.simulate.settings import Grid, Scanner
+from uxpr_gpu.simulate.scanner import random_scanner, scan_canvas
+from uxpr_gpu.simulate.settings import Contents, Grid, Scanner, require
+from uxpr_gpu.simulate.things.parts import Dice
 
 
 class Bag(NamedTuple):
@@ -20,16 +21,26 @@ class Bag(NamedTuple):
     objects: Sequence[Labelled]
 
 
-def simulate_bag(seed: int, index: int, voxel_mm: float, scanner: Scanner | None = None) -> Bag:
+def simulate_bag(
+    seed: int,
+    index: int,
+    voxel_mm: float,
+    scanner: Scanner | Literal["random"] | None = None,
+    contents: Contents = "named",
+) -> Bag:
     """Pack and scan bag number `index` of the series `seed`.
 
-    Those two alone settle what the bag holds and where. Every object has at least one voxel.
-    The bag itself, its loose clothing and the table are background.
+    Those two and `contents` alone settle what the bag holds and where. Every object has at least
+    one voxel. The bag itself, its loose clothing and the table are background. With a "random"
+    scanner, `voxel_mm` is the coarsest that it may have.
     """
+    packing_rng, scanning_rng = np.random.default_rng([seed, index]).spawn(2)
+    if scanner == "random":
+        require("For random scanners, the coarsest voxel size in mm", voxel_mm, 1.3, 16)
+        voxel_mm, scanner = random_scanner(Dice(scanning_rng), voxel_mm)
     scanner = scanner or Scanner()
     grid = Grid.of_field(voxel_mm, scanner.slice_mm)
-    packing_rng, scanning_rng = np.random.default_rng([seed, index]).spawn(2)
-    scene = pack_bag(packing_rng)
+    scene = pack_bag(packing_rng, contents)
     canvas = Canvas.blank(grid)
     objects = [Labelled(i, t.name, t.electrical) for i, t in enumerate(scene.things, 1)]
     for labelled, thing in zip(objects, scene.things, strict=True):

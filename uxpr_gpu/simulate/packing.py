@@ -10,7 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from uxpr_gpu.simulate.canvas import Canvas
-from uxpr_gpu.simulate.settings import FIELD_MM, Grid
+from uxpr_gpu.simulate.settings import FIELD_MM, Contents, Grid
 from uxpr_gpu.simulate.solids import Solids, bounds_mm, posed, to_solids
 from uxpr_gpu.simulate.textures import random_field
 from uxpr_gpu.simulate.things import Thing, draw_things
@@ -31,7 +31,7 @@ class Placed(NamedTuple):
     solids: Solids
 
 
-class NetworkInputs(NamedTuple):
+class PackedBag(NamedTuple):
     """A packed bag on its table, about the centre of the scanner's field."""
 
     things: list[Placed]
@@ -46,7 +46,7 @@ class _Relief(NamedTuple):
     bottom: Matrix
 
 
-def pack_bag(rng: np.random.Generator) -> NetworkInputs:
+def pack_bag(rng: np.random.Generator, contents: Contents = "named") -> PackedBag:
     """Choose a bag and its contents, and pack it. Things that find no room stay at home."""
     r, field = Dice(rng), random_field(rng)
     luggage = draw_luggage(r)
@@ -56,17 +56,20 @@ def pack_bag(rng: np.random.Generator) -> NetworkInputs:
     top, bottom = _relief(lining, field)
     room = _Room(_Relief(top, np.minimum(bottom, luggage.size[1] / 2 - _BACK_MM)))
     untidiness = r.pick(1, 3, 8, 20)
+    piling = 0 if contents == "named" else r.pick(0, 0.3, 0.7)
+    if contents != "named":
+        clothing["density"] *= r.pick(0, 1, 1, r(0.3, 2))
     placed = []
-    for thing, solids in _in_packing_order(draw_things(r), r):
+    for thing, solids in _in_packing_order(draw_things(r, contents), r):
         for attempt in range(_POSES):
             turned = _centred(posed(solids, _pose(r, solids, untidiness / (1 + attempt))))
-            shift = room.add(_relief(turned, field), r)
+            shift = room.add(_relief(turned, field), r, bool(piling and r.chance(piling)))
             if shift is not None:
                 placed.append(Placed(thing.name, thing.electrical, posed(turned, np.eye(3), shift)))
                 break
     turn, shift = _place_on_table(r, luggage.size)
     table = to_solids(draw_table(r), rng)
-    return NetworkInputs(
+    return PackedBag(
         [thing._replace(solids=posed(thing.solids, turn, shift)) for thing in placed],
         [
             posed(to_solids(luggage.shell, rng), turn, shift),
@@ -127,13 +130,17 @@ class _Room:
         self.lining = lining
         self.count = np.zeros(lining.top.shape, np.int64)
         self.spans = np.zeros((*lining.top.shape, _MOST_THINGS, 2))  # their tops and bottoms
+        self.last: np.ndarray = np.array(self.count.shape) // 2  # the middle of the last thing
 
-    def add(self, thing: _Relief, r: Dice) -> Triple | None:
+    def add(self, thing: _Relief, r: Dice, on_last: bool) -> Triple | None:
         """Rest the thing at the lowest of a few spots. Return its shift in mm, if it fits."""
         slack = np.subtract(self.count.shape, thing.top.shape)
         if slack.min() < 0:
             return None
         spots = r.rng.integers(0, slack + 1, (_SPOTS, 2))
+        half = np.array(thing.top.shape) // 2
+        if on_last:
+            spots = (self.last - half + r.rng.integers(-half, half + 1, spots.shape)).clip(0, slack)
         # Now and then a fold of the loose clothing lies underneath.
         padded = _Relief(thing.top, thing.bottom + r.chance(0.25) * r(2, 25))
         rests = [_rest(self.lining, self.count, self.spans, padded, z, x) for z, x in spots]
@@ -145,6 +152,7 @@ class _Room:
         z, x = (np.argwhere(there) + spots[best]).T
         self.spans[z, x, self.count[z, x]] = np.stack(thing, -1)[there] + rests[best]
         self.count[z, x] += 1
+        self.last = spots[best] + half
         shift_z, shift_x = (spots[best] - slack / 2) * _CELL_MM[::2]
         return shift_z, rests[best], shift_x
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from uxpr_gpu.simulate.canvas import Canvas
+from uxpr_gpu.simulate.settings import Scanner
 
 Array = NDArray[np.float32]
 
 _BATCH = 64
 _MAX_SIDE = 256  # Finer scans get their errors from a grid of half their resolution.
-_VIEWS_PER_PIXEL = 0.75
 _ATTENUATION_PER_MM = 1.9e-5  # of a density of 1
 #: Three bands of the spectrum: their share of the photons, and how strongly heavy materials
 #: absorb them. The weighted mean is 1, so that thin metal reads true.
@@ -27,13 +27,13 @@ _SCATTER = 1e-4  # the share of the beam that reaches the detector whatever is i
 _PHOTONS_PER_MM2 = 1.2e7  # summed over the views
 
 
-def add_streaks(canvas: Canvas, streaks: float, noise: float, rng: np.random.Generator) -> None:
-    """Add the errors to `canvas.density`. `streaks` and `noise` are multiples of the usual."""
+def add_streaks(canvas: Canvas, scanner: Scanner, noise: float, rng: np.random.Generator) -> None:
+    """Add the errors to `canvas.density`. `noise` is a multiple of the usual."""
     slices, side, _ = canvas.density.shape
     halve = side > _MAX_SIDE
     slice_mm, pixel_mm = canvas.spacing_mm[0], canvas.spacing_mm[1] * (1 + halve)
     pixels = (side + 1) // 2 if halve else side
-    angles = np.linspace(0, np.pi, round(_VIEWS_PER_PIXEL * pixels), endpoint=False)
+    angles = np.linspace(0, np.pi, round(scanner.views * pixels), endpoint=False)
     spread = noise / math.sqrt(_PHOTONS_PER_MM2 * slice_mm * pixel_mm / len(angles))
     per_pixel = np.float32(_ATTENUATION_PER_MM * pixel_mm)
     for at in range(0, slices, _BATCH):
@@ -42,7 +42,7 @@ def add_streaks(canvas: Canvas, streaks: float, noise: float, rng: np.random.Gen
             _project(_as_batch(volume, halve), angles) * per_pixel for volume in (density, heavy)
         )
         reading = _read_detector(total, metal)
-        error = (reading - total) * streaks
+        error = (reading - total) * scanner.streaks
         error += rng.standard_normal(error.shape, np.float32) * np.exp(reading / 2) * spread
         image = _back_project(_ramp_filter(error), angles, pixels)
         image *= np.pi / len(angles) / per_pixel

@@ -35,6 +35,7 @@ from uxpr_gpu.system.files import code_digest
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
 from uxpr_gpu.unpack.levels import scan_levels
+from uxpr_gpu.unpack.working_grid import nearest_voxels
 
 MAX_DEVICES = 255  # in one bag
 _DIRECTIONS = np.array([d for d in product(range(-2, 3), repeat=3) if gcd(*d) == 1], float)
@@ -59,7 +60,7 @@ class Example:
 
     @property
     def boxes(self) -> NDArray[np.int64]:
-        """Of the devices, as in `Regions`."""
+        """Of the devices, as in `Regions`. Like `outlines`, they count the scan's own voxels."""
         return boxes_of(self.outlines[: len(self.devices)])
 
 
@@ -77,7 +78,8 @@ def make_example(
     segments = find_segments(backend, levels, scan.affine, settings, Timings())
     things = _in_order(things)
     numbered = numbered_things(labels, things)
-    (shared,) = backend.download(backend.histograms(backend.upload(numbered), segments.regions))
+    working = backend.upload(nearest_voxels(numbered, segments.regions.shape))
+    (shared,) = backend.download(backend.histograms(working, segments.regions))
     shared = shared[:, 1 : len(things) + 1].copy()
     return Example(segments, things, shared, outlines_of(numbered), inspection)
 

@@ -1,9 +1,11 @@
 """Fit a model to labelled bags, to those of an earlier model, or to both."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from uxpr_gpu.backends.choose import Device, choose
 from uxpr_gpu.config import Config
@@ -24,6 +26,7 @@ from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.training.examples import Example, boxes_of, load_examples
+from uxpr_gpu.training.fine_tuning import fine_tuned
 from uxpr_gpu.training.learned import LearnedTrainer
 from uxpr_gpu.training.linked import LinkedTrainer
 from uxpr_gpu.training.metrics import scores, threshold_at
@@ -60,38 +63,48 @@ def fit_table(
     log.info(choice)
     if objects:
         examples = load_examples(bags, config, config.read, choice.name, cache)
-        listed = zip(bags, examples, strict=True)
-        samples += [make_sample(*pair, printable(objects.absolute()), config) for pair in listed]
-    if len({each.rows.names for each in samples}) > 1:
+        samples += labelled_samples(bags, examples, printable(objects.absolute()), config)
+    if earlier and any(each.rows.names != earlier.ensemble.names for each in samples):
         raise SetupError(
             "The model has other features than this release. Train anew from all scans."
         )
+    if earlier and not earlier.has_whole_table:
+        return fine_tuned(earlier, distinct(samples), bool(choice.cards))
     how = bool(choice.cards), usable_cores(), True
     return fit_model(
         distinct(samples), config.settings, *how, earlier.repacker if earlier else None
     )
 
 
+def labelled_samples(
+    bags: Sequence[LabelledBag], examples: Iterable[Example], table: str, settings: Settings
+) -> Iterator[TrainingSample]:
+    for bag, example in zip(bags, examples, strict=True):
+        for device, shared in zip(example.devices, example.shared.T, strict=False):
+            if not shared.any():
+                log.warning(
+                    f"{bag.name}: no segment touches object {device.value} ({device.name})."
+                )
+        for caution in example.inspection.cautions:
+            log.warning(f"{bag.name}: {caution}")
+        yield make_sample(bag.name, bag.simulated, example, table, settings)
+
+
 def make_sample(
-    bag: LabelledBag, example: Example, table: str, settings: Settings
+    name: str, simulated: bool, example: Example, table: str, settings: Settings
 ) -> TrainingSample:
-    segments = example.segments
-    for device, shared in zip(example.devices, example.shared.T, strict=False):
-        if not shared.any():
-            log.warning(f"{bag.name}: no segment touches object {device.value} ({device.name}).")
-    for caution in example.inspection.cautions:
-        log.warning(f"{bag.name}: {caution}")
-    digest = scan_digest(segments.histograms)
+    segments, digest = example.segments, scan_digest(example.segments.histograms)
     classes = [device.name for device in example.devices]
-    spacing_mm, n = spacing_of(segments.affine), len(classes)
+    spacing_mm, n = segments.scan_spacing_mm, len(classes)
     boxes = (boxes_of(example.outlines) * spacing_mm).tolist()
     about = TrainingBag(
-        bag.name, table, digest, bag.simulated, classes, boxes[:n], boxes[n:], example.inspection
+        name, table, digest, simulated, classes, boxes[:n], boxes[n:], example.inspection
     )
     inputs = None
     if segments.miniature:
         names = [thing.name for thing in example.things]
-        inputs = NetworkInputs(segments.miniature, names, n, example.outlines * spacing_mm)
+        outlines = (example.outlines + 0.5) * spacing_mm - np.divide(spacing_of(segments.affine), 2)
+        inputs = NetworkInputs(segments.miniature, names, n, outlines)
     columns = TRAINERS[method_of(settings)].table_columns(example)
     return TrainingSample(about, replace(label_segments(example, settings), **columns), inputs)
 
@@ -101,13 +114,15 @@ def _samples_of(earlier: Model, config: Config) -> list[TrainingSample]:
     changed = old.differ(config, "unpack", "extract", "labels")
     changed += ["predict.features"] * (old.predict.features != config.predict.features)
     changed += ["repack.method"] * (old.repack.method != config.repack.method)
+    if not earlier.has_whole_table:
+        changed += old.differ(config, "predict", "repack")
     if changed:
         raise SetupError(
             f"The config's `{changed[0]}` differs from the model's, whose old scans are not at "
             "hand. Leave it out, or train anew from all the scans."
         )
-    table = earlier.table
-    return [TrainingSample(bag, table[table.bag == i]) for i, bag in enumerate(earlier.bags)]
+    table, bags = earlier.table, earlier.bags if earlier.has_whole_table else []
+    return [TrainingSample(bag, table[table.bag == i]) for i, bag in enumerate(bags)]
 
 
 def distinct(samples: Iterable[TrainingSample]) -> list[TrainingSample]:

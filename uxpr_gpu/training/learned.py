@@ -25,7 +25,7 @@ _GOOD_FIT = 0.7
 class LearnedTrainer(RepackTrainer):
     @staticmethod
     def table_columns(example: Example) -> dict[str, Any]:
-        ious = iou(example.segments.boxes, example.boxes) * (example.device_shares > 0.2)
+        ious = iou(example.segments.scan_boxes, example.boxes) * (example.device_shares > 0.2)
         return {"box_iou": ious.max(axis=1, initial=0), "tree": build_tree(example.segments)}
 
     def fit(self, table: Table, bags: Sequence[TrainingBag], electrical: np.ndarray) -> Learned:

@@ -20,7 +20,7 @@ from uxpr_gpu.repack.linked.network.network import SMALLEST_MM3, Network
 from uxpr_gpu.repack.linked.parts import Parts, select_parts
 from uxpr_gpu.system.progress import progress_bar, tracked
 from uxpr_gpu.training.examples import Example, boxes_of
-from uxpr_gpu.training.network import fit_network, interpolated
+from uxpr_gpu.training.network import NetworkInputs, fit_network, interpolated
 from uxpr_gpu.training.ranker_augmentation import WEIGHT, RankerAugmentation
 from uxpr_gpu.training.ranking import candidate_table, reported_names
 from uxpr_gpu.training.samples import TrainingSample
@@ -37,8 +37,9 @@ class LinkedTrainer(RepackTrainer):
 
     @staticmethod
     def table_columns(example: Example) -> dict[str, Any]:
-        segments, roomy = example.segments, boxes_of(example.outlines) + np.array([[-2], [2]])
-        boxed = intersections(segments.boxes, roomy) / volumes(segments.boxes)[:, None]
+        segments, boxes = example.segments, example.segments.scan_boxes
+        margin = np.divide(segments.scan_shape, segments.regions.shape) * [[-2], [2]]
+        boxed = intersections(boxes, boxes_of(example.outlines) + margin) / volumes(boxes)[:, None]
         owned = np.pad(example.shared / segments.voxels[:, None] * boxed, ((0, 0), (1, 0)))
         return {
             "tree": build_tree(segments),
@@ -64,12 +65,11 @@ class LinkedTrainer(RepackTrainer):
 
         def fit(fold: int) -> Network:
             training = [bag for bag, its in zip(bags, folds, strict=True) if its != fold]
-            network = fit_network(training, steps, settings.predict.seed, earlier, bar.update)
+            how = settings.repack, steps, settings.predict.seed, earlier, bar.update
+            network = fit_network(training, *how)
             network = interpolated(earlier, network, share) if earlier else network
             for i in np.flatnonzero(folds == fold):
-                inputs, rows = bags[i]
-                large = rows.tree["volume"] >= SMALLEST_MM3
-                outputs[new[i]] = network.predict(inputs.miniature, rows.tree, large).values
+                outputs[new[i]] = network_output(network, *bags[i])
             return network
 
         # With one thread for each product, the weights come out the same every time.
@@ -143,6 +143,10 @@ class LinkedTrainer(RepackTrainer):
             linker=linkers[-1],
             box_regressor=box_regressors[-1],
         )
+
+
+def network_output(network: Network, inputs: NetworkInputs, rows: Table) -> np.ndarray:
+    return network.predict(inputs.miniature, rows.tree, rows.tree["volume"] >= SMALLEST_MM3).values
 
 
 def _faces(groups: Groups, bag: TrainingBag, rows: Table) -> Table:

@@ -4,7 +4,8 @@ Naming each object and guessing its reach are learnt beside the question that ma
 far more about shape than one bit a patch could.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +30,13 @@ from uxpr_gpu.repack.linked.network.network import (
     as_output,
 )
 from uxpr_gpu.repack.linked.network.patches import Poses, cut_patches
+from uxpr_gpu.settings import Repacking
 from uxpr_gpu.training.loss import Targets, loss_gradient
 from uxpr_gpu.training.optimiser import Optimiser
 from uxpr_gpu.training.patch_augmentation import PatchAugmentation
 
-_BATCH, _BATCHES_A_DRAW = 48, 20
+_BATCHES_A_DRAW = 20
+_AT_ONCE = 16  # patches, so that their windows stay in the cache
 _DEVICE_SHARE = 0.4  # of a batch
 
 
@@ -46,30 +49,69 @@ class NetworkInputs(NamedTuple):
     outlines: np.ndarray  # [object, point, (z, y, x) in mm]: its outermost voxels
 
 
+class NetworkTraining:
+    """A network on its way through `steps` steps. It may be given one set of bags after another."""
+
+    def __init__(
+        self,
+        names: Iterable[str],
+        settings: Repacking,
+        steps: int,
+        seed: int,
+        start: Network | None = None,
+        rate: float = 1,
+    ) -> None:
+        self.rng, known = np.random.default_rng(seed), start.classes if start else []
+        self.classes, self.batch = known + sorted({*names} - {*known}), settings.network_batch
+        n_outputs = CLASSES.start + 1 + len(self.classes)
+        if start:
+            self.weights = [matrix.copy() for matrix in start.weights]
+            added = len(self.classes) - len(known)
+            self.weights[-1] = np.pad(self.weights[-1], ((0, 0), (0, added)))
+        else:
+            self.weights = initial_weights(n_outputs, self.rng, settings.network_width)
+        self.optimiser = Optimiser(self.weights, steps, rate)
+        self._losses: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by set
+
+    @property
+    def network(self) -> Network:
+        return Network(quantised(self.weights), self.classes)
+
+    def learn(
+        self,
+        bags: Sequence[tuple[NetworkInputs, Table]],
+        steps: int,
+        progress: Callable[[], object] = lambda: None,
+        set_number: int = 0,
+    ) -> None:
+        if not any((rows.tree["volume"] >= SMALLEST_MM3).any() for _, rows in bags):
+            return
+        sampler, rng = _PatchSampler(bags, self.classes), self.rng
+        losses = self._losses.setdefault(set_number, (sampler.loss, sampler.loss_of_object))
+        sampler.loss, sampler.loss_of_object = losses
+        for step in range(steps):
+            if step % _BATCHES_A_DRAW == 0:
+                size = _BATCHES_A_DRAW, self.batch
+                batches = rng.choice(len(sampler.object_id), size, p=sampler.chances())
+            self.optimiser.step(
+                _gradients(self.weights, sampler, batches[step % len(batches)], rng)
+            )
+            progress()
+
+
 def fit_network(
     bags: Sequence[tuple[NetworkInputs, Table]],
+    settings: Repacking,
     steps: int,
     seed: int,
     start: Network | None = None,
     progress: Callable[[], object] = lambda: None,
+    rate: float = 1,
 ) -> Network:
-    rng, classes = np.random.default_rng(seed), start.classes if start else []
-    classes = classes + sorted({n for inputs, _ in bags for n in inputs.classes} - set(classes))
-    weights = initial_weights(CLASSES.start + 1 + len(classes), rng)
-    for matrix, known in zip(weights, start.weights if start else (), strict=False):
-        matrix[:, : known.shape[1]] = known
-    if not any((rows.tree["volume"] >= SMALLEST_MM3).any() for _, rows in bags):
-        return Network(quantised(weights), classes)
-
-    sampler, optimiser = _PatchSampler(bags, classes), Optimiser(weights, steps)
-    for step in range(steps):
-        if step % _BATCHES_A_DRAW == 0:
-            batches = rng.choice(
-                len(sampler.object_id), (_BATCHES_A_DRAW, _BATCH), p=sampler.chances()
-            )
-        optimiser.step(_gradients(weights, sampler, batches[step % _BATCHES_A_DRAW], rng))
-        progress()
-    return Network(quantised(weights), classes)
+    names = (name for inputs, _ in bags for name in inputs.classes)
+    training = NetworkTraining(names, settings, steps, seed, start, rate)
+    training.learn(bags, steps, progress)
+    return training.network
 
 
 def interpolated(old: Network, tuned: Network, share: float) -> Network:
@@ -80,12 +122,16 @@ def interpolated(old: Network, tuned: Network, share: float) -> Network:
     return Network(quantised(weights), tuned.classes)
 
 
+def _large(rows: Table) -> Table:
+    return replace(rows, features=rows.features[:, :0])[rows.tree["volume"] >= SMALLEST_MM3]
+
+
 class _PatchSampler:
     """The segments to learn from. A bag's unlabelled matter counts as one more object."""
 
     def __init__(self, bags: Sequence[tuple[NetworkInputs, Table]], classes: list[str]) -> None:
         inputs_by_bag = [inputs for inputs, _ in bags]
-        table = Table.join([rows[rows.tree["volume"] >= SMALLEST_MM3] for _, rows in bags])
+        table = Table.join([_large(rows) for _, rows in bags])
         firsts = np.cumsum([0, *(len(inputs.classes) + 1 for inputs in inputs_by_bag)])
         numbers = {name: i for i, name in enumerate(classes, 1)}
         kinds = [
@@ -98,6 +144,7 @@ class _PatchSampler:
         self.object_id = firsts[table.bag] + table.object_id
         self.kind = np.array(kinds)[self.object_id]
         n_devices = np.array([inputs.n_devices for inputs in inputs_by_bag])[table.bag]
+        self.n_devices = sum(inputs.n_devices for inputs in inputs_by_bag)
         self.electrical = (table.object_id > 0) & (table.object_id <= n_devices)
         self.poses, self.radii = Poses.of(table.tree), principal_axes(table.tree["spread"])[0]
 
@@ -142,15 +189,23 @@ def _gradients(
     weights: Weights, sampler: _PatchSampler, batch: np.ndarray, rng: np.random.Generator
 ) -> Weights:
     electrical, kind = sampler.electrical[batch], sampler.kind[batch]
-    augmentation, tape = PatchAugmentation(electrical, rng), Tape()
+    augmentation = PatchAugmentation(electrical, rng, sampler.n_devices)
     poses = augmentation.reshape(sampler.jittered(batch, rng))
     patches = augmentation.splice(cut_patches([sampler.miniatures[i] for i in batch], poses))
-    outputs = forward(weights, patches, poses.descriptors.astype(np.float32), tape)
-    familiar = ~(augmentation.reshaped | augmentation.spliced)
-    sampler.record_loss(batch[familiar], outputs[familiar, ODDS])
-
     offsets = sampler.outlines[sampler.object_id[batch]] - poses.centre[:, None]
     outline = offsets @ np.linalg.inv(poses.axes).transpose(0, 2, 1)
     reaches = as_output(np.hstack((-outline.min(axis=1), outline.max(axis=1))))
     targets = Targets(electrical, reaches, kind, intact=~augmentation.spliced)
-    return backward(weights, tape, loss_gradient(outputs, targets))
+
+    totals, odds = [np.zeros_like(matrix) for matrix in weights], np.empty(len(batch))
+    for at in range(0, len(batch), _AT_ONCE):
+        some, tape = slice(at, at + _AT_ONCE), Tape()
+        outputs = forward(weights, patches[some], poses.descriptors[some].astype(np.float32), tape)
+        odds[some] = outputs[:, ODDS]
+        gradient = loss_gradient(outputs, Targets._make(column[some] for column in targets))
+        gradient *= len(outputs) / len(batch)
+        for total, own in zip(totals, backward(weights, tape, gradient), strict=True):
+            total += own
+    familiar = ~(augmentation.reshaped | augmentation.spliced)
+    sampler.record_loss(batch[familiar], odds[familiar])
+    return totals

@@ -10,14 +10,14 @@ _MUON_RATE, _ADAM_RATE, _DECAY = 0.028, 0.003, 0.05
 class Optimiser:
     """It changes `weights` in place. The rate rises for 30 steps, and falls to 0 at the last."""
 
-    def __init__(self, weights: Weights, steps: int) -> None:
-        self.weights, self.steps, self.done = weights, steps, 0
+    def __init__(self, weights: Weights, steps: int, rate: float = 1) -> None:
+        self.weights, self.steps, self.rate, self.done = weights, steps, rate, 0
         self.means = [np.zeros_like(matrix) for matrix in weights]
         self.adams = [slice(-1, None)] * (len(weights) - 1) + [slice(None)]  # the rows it moves
         self.squares = [np.zeros_like(m[rows]) for m, rows in zip(weights, self.adams, strict=True)]
 
     def step(self, gradients: Weights) -> None:
-        rate = min(1, (self.done + 1) / 30, (1 - self.done / self.steps) / 0.7)
+        rate = self.rate * min(1, (self.done + 1) / 30, (1 - self.done / self.steps) / 0.7)
         self.done += 1
         unbiased = (1 - 0.99**self.done) ** 0.5
         layers = self.weights, gradients, self.means, self.squares, self.adams

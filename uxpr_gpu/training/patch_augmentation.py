@@ -12,15 +12,18 @@ from uxpr_gpu.repack.linked.network.layers import Array
 from uxpr_gpu.repack.linked.network.patches import DESCRIPTOR_SCALE, POSITIONS, Poses
 
 _RESHAPED, _SPLICED = (0.08, 0.4), (0, 0.2)  # shares of the harmless patches, and of the devices'
+_FEW_DEVICES = 400  # With more, those shares fall in proportion.
 
 
 class PatchAugmentation:
     """Which patches of a batch are changed, and the changes."""
 
-    def __init__(self, electrical: NDArray[np.bool_], rng: np.random.Generator) -> None:
-        self.rng = rng
+    def __init__(
+        self, electrical: NDArray[np.bool_], rng: np.random.Generator, n_devices: int
+    ) -> None:
+        self.rng, need = rng, _FEW_DEVICES / max(n_devices, _FEW_DEVICES)
         self.reshaped, self.spliced = (
-            rng.random(len(electrical)) < np.take(share, electrical)
+            rng.random(len(electrical)) < need * np.take(share, electrical)
             for share in (_RESHAPED, _SPLICED)
         )
 

@@ -26,7 +26,7 @@ def label_segments(example: Example, settings: Settings) -> Table:
 
     By `within`, most of its voxels and most of its box must lie in that device.
     """
-    segments, boxes = example.segments, example.segments.boxes
+    segments, boxes = example.segments, example.segments.scan_boxes
     shares = example.device_shares
     claims, weight = shares, None
     if settings.labels.rule == "within":

@@ -11,6 +11,8 @@ from uxpr_gpu.model.model import TrainingBag
 from uxpr_gpu.repack.ranked import calibrated, log_odds
 from uxpr_gpu.settings import Repacking
 
+_NAMED_FROM = 0.7
+
 
 def calibrate_and_threshold(
     detections: list[tuple[np.ndarray, np.ndarray]],
@@ -35,6 +37,7 @@ def calibrate_and_threshold(
         "calibration": calibration,
         "curve": curve,
         "threshold": operating_point(curve, settings),
+        "named_from": _NAMED_FROM,
     }
 
 
@@ -61,8 +64,15 @@ def _curve(
 
 
 def operating_point(curve: list[list[float]], settings: Repacking) -> float:
-    """Lower the threshold until enough devices are found, or too many false ones would be."""
+    """Lower the threshold to the one asked for, or until enough devices are found.
+
+    It stops where there would be too many false detections.
+    """
     threshold = curve[0][0]  # A model that reports nothing would clear every bag.
+    if settings.sensitivity is None:
+        too_low = [lower for lower, _, false in curve if false > settings.most_false_per_bag]
+        allowed = [lower for lower, *_ in curve if lower not in too_low] or [threshold]
+        return min(threshold, max(settings.threshold, allowed[-1] if too_low else 0))
     for lower, found, false_per_bag in curve:
         if false_per_bag > settings.most_false_per_bag:
             break

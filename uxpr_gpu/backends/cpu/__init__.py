@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import BINS, REACHES, Labels, Masks, Probes
-from uxpr_gpu.backends.cpu import counts, paint, probe, shrink
+from uxpr_gpu.backends.base import BINS, REACHES, Labels, Masks, Probes, Resampling
+from uxpr_gpu.backends.cpu import counts, paint, probe, resample, shrink
 from uxpr_gpu.backends.cpu.label import label_mask
 from uxpr_gpu.backends.cpu.merge import find_flips
 from uxpr_gpu.backends.cpu.runs import Cut, Cutter, Rows, as_rows
@@ -48,6 +48,14 @@ class CpuBackend:
 
     def held_bytes(self) -> int:
         return 0
+
+    def resample(self, volume: Volume, how: Resampling) -> Volume:
+        resampled = np.empty(how.shape, np.uint8)
+        ends = np.linspace(0, how.shape[0], self.threads + 1).astype(int).tolist()
+        self._in_threads(
+            lambda k: resample.resample_volume(volume, how, resampled, *ends[k : k + 2])
+        )
+        return resampled
 
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         rows = as_rows(volume, plan)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import njit, types, uint32, uint64
 from numba.extending import intrinsic
 
 #: Compiled once and kept on disk; releases the GIL, so that plain threads run it side by side.
@@ -12,6 +12,13 @@ compiled = njit(cache=True, nogil=True, error_model="numpy")
 lean = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 #: For the helpers of inner loops.
 inlined = njit(inline="always")
+
+
+@lean
+def add_weighted(total: Any, values: Any, weight: int) -> None:
+    """`total += weight * values` in 32 bits, in a form that Numba vectorises."""
+    for i in range(len(values)):
+        total[uint64(i)] += uint32(weight) * values[uint64(i)]
 
 
 def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:

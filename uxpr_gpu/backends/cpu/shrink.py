@@ -1,16 +1,10 @@
 """Shrink a volume as kernels/shrink_volume.cu does, but one axis after another."""
 
 import numpy as np
-from numba import uint32, uint64
+from numba import uint32
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.cpu.bits import compiled, inlined
-
-
-@inlined
-def _add(total: NDArray[np.uint32], values: np.ndarray, weight: int) -> None:
-    for i in range(len(values)):
-        total[uint64(i)] += uint32(weight) * values[uint64(i)]
+from uxpr_gpu.backends.cpu.bits import add_weighted, compiled
 
 
 @compiled
@@ -23,15 +17,15 @@ def shrink_volume(
     for k in range(small.shape[0]):
         plane[:] = 0
         for z in range(max((k - 1) * step_z + 1, 0), min((k + 1) * step_z, nz)):
-            _add(plane.reshape(-1), volume[z].reshape(-1), step_z - abs(z - k * step_z))
+            add_weighted(plane.reshape(-1), volume[z].reshape(-1), step_z - abs(z - k * step_z))
         for j in range(small.shape[1]):
             row[:], total[:] = 0, 0
             for y in range(max((j - 1) * step_y + 1, 0), min((j + 1) * step_y, ny)):
-                _add(row[step_x:], plane[y], step_y - abs(y - j * step_y))
+                add_weighted(row[step_x:], plane[y], step_y - abs(y - j * step_y))
             if row.max() < lowest * weights // step_x**2:  # Most rows hold only air.
                 continue
             for x in range(1, 2 * step_x):
-                _add(total, row[x::step_x][: len(total)], step_x - abs(x - step_x))
+                add_weighted(total, row[x::step_x][: len(total)], step_x - abs(x - step_x))
             for i in range(len(total)):
                 if total[i] >= lowest * weights:
                     small[k, j, i] = uint32(total[i]) // uint32(weights) | 3

@@ -30,14 +30,11 @@ class Learned(RankedRepacker):
         candidates = propose(tree, electrical, predicted_iou, self.join_parts)
         scores = self.ranker.predict(candidates.features)[:, 1]
         chosen = nms(tree, candidates, scores)
-        kinds = self.class_predictor.predict(candidates.features)[chosen].argmax(axis=1)
+        classes = self.class_predictor.predict(candidates.features)[chosen]
+        probabilities = calibrated(scores[chosen], self.calibration).tolist()
         return [
-            Detection(
-                candidates.members[i], candidates.boxes[i], self.classes[kind], float(probability)
-            )
-            for i, kind, probability in zip(
-                chosen, kinds, calibrated(scores[chosen], self.calibration), strict=True
-            )
+            Detection(candidates.members[i], candidates.boxes[i], self.name(own), probability)
+            for i, own, probability in zip(chosen, classes, probabilities, strict=True)
         ]
 
 

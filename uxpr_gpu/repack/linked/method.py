@@ -11,7 +11,7 @@ from uxpr_gpu.repack.linked.box_regression import BoxFeatures
 from uxpr_gpu.repack.linked.groups import Groups
 from uxpr_gpu.repack.linked.network.network import Network
 from uxpr_gpu.repack.linked.parts import Parts, network_rows, select_parts
-from uxpr_gpu.repack.ranked import OTHER, Detection, RankedRepacker, calibrated
+from uxpr_gpu.repack.ranked import Detection, RankedRepacker, calibrated
 from uxpr_gpu.settings import Settings
 
 
@@ -38,17 +38,11 @@ class Linked(RankedRepacker):
             Detection(
                 rows[groups.members[i]],
                 box,
-                self._name(groups.core[i] @ found.classes[rows, 1:]),
+                self.name(groups.core[i] @ found.classes[rows, 1:]),
                 float(probability),
             )
             for i, box, probability in zip(chosen, boxes, probabilities, strict=True)
         ]
-
-    def _name(self, probabilities: np.ndarray) -> str:
-        totals = {OTHER: 0.0}
-        for name, probability in zip(self.classes, probabilities.tolist(), strict=True):
-            totals[name] = totals.get(name, 0) + probability
-        return max(filter(None, totals), key=totals.__getitem__)
 
 
 def propose_groups(

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uxpr_gpu.simulate.things import appliances, containers, electronics, hardware, soft
+from uxpr_gpu.simulate.settings import Contents
+from uxpr_gpu.simulate.things import appliances, containers, electronics, generated, hardware, soft
 from uxpr_gpu.simulate.things.parts import Dice, Part
 
 Builder = Callable[[Dice], list[Part]]
@@ -60,7 +61,19 @@ OTHERS: dict[Builder, float] = {
         0.5,
     ),
 }  # fmt: skip
-_DEVICES_PER_BAG = (0, 0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5)
+GENERATED_DEVICES: dict[Builder, float] = {
+    generated.other_device: 50,
+    generated.phone: 5,
+    generated.laptop: 3,
+    generated.loose_cells: 1.5,
+}
+GENERATED_OTHERS: dict[Builder, float] = {
+    generated.other_thing: 60,
+    generated.cable: 2,
+    generated.vessel: 2,
+    generated.casting: 1.5,
+}
+_DEVICES_PER_BAG, _IN_A_CROWDED_BAG = (0, 0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5), range(3, 14)
 
 
 class Thing(NamedTuple):
@@ -73,11 +86,15 @@ def class_name(builder: Builder) -> str:
     return builder.__name__.replace("_", " ")
 
 
-def draw_things(r: Dice) -> list[Thing]:
+def draw_things(r: Dice, contents: Contents) -> list[Thing]:
     """Choose what one traveller wants to pack."""
-    things = []
-    for table, count in ((DEVICES, r.pick(*_DEVICES_PER_BAG)), (OTHERS, r.count(16, 40))):
+    things, is_named = [], contents == "named"
+    n_devices = r.pick(*(_IN_A_CROWDED_BAG if contents == "crowded" else _DEVICES_PER_BAG))
+    devices = DEVICES if is_named else DEVICES | GENERATED_DEVICES
+    others = OTHERS if is_named else OTHERS | GENERATED_OTHERS
+    for table, count in ((devices, n_devices), (others, r.count(16, 40))):
         builders, weights = list(table), np.array(list(table.values()))
         for i in r.rng.choice(len(builders), count, p=weights / weights.sum()):
-            things.append(Thing(class_name(builders[i]), table is DEVICES, builders[i](r)))
+            parts = builders[i](r) if is_named else generated.varied(r, builders[i](r))
+            things.append(Thing(class_name(builders[i]), table is devices, parts))
     return things

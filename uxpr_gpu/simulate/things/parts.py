@@ -58,6 +58,10 @@ class Dice:
     def __call__(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()
 
+    def spread(self, low: float, high: float) -> float:
+        """Evenly on a logarithmic scale."""
+        return low * (high / low) ** self.rng.random()
+
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
 

@@ -28,28 +28,29 @@ _FIRST_DENSE = len(_CONVOLUTIONS)
 _WEIGHT_STEP, _INPUT_STEP = 2.0**-9, 2.0**-6
 
 
-def _wiring() -> tuple[dict[int, NDArray[np.int64]], list[int]]:
-    """The cells that each wide convolution reads, and how many inputs each layer has.
-
-    Cell -1 is the padding.
-    """
-    windows, inputs, shape, channels = {}, [], CELLS, CHANNELS
-    for layer, (width, stride, made) in enumerate(_CONVOLUTIONS):
+def _wiring() -> tuple[dict[int, NDArray[np.int64]], int]:
+    """The cells that each wide convolution reads, and how many the last leaves. -1 is padding."""
+    windows, shape = {}, CELLS
+    for layer, (width, stride, _) in enumerate(_CONVOLUTIONS):
         if width > 1:
             cells = np.pad(np.arange(prod(shape)).reshape(shape), width // 2, constant_values=-1)
             window = sliding_window_view(cells, (width,) * 3)[::stride, ::stride, ::stride]
             windows[layer], shape = window.reshape(-1), window.shape[:3]
-        inputs.append(channels * width**3)
-        channels = made
-    return windows, [*inputs, channels * prod(shape) + _DESCRIPTORS, _HIDDEN, _HIDDEN]
+    return windows, prod(shape)
 
 
-_WINDOWS, _INPUTS = _wiring()
+_WINDOWS, _LAST_CELLS = _wiring()
 
 
-def initial_weights(n_outputs: int, rng: np.random.Generator) -> Weights:
-    outputs = [*(made for *_, made in _CONVOLUTIONS), _HIDDEN, _HIDDEN, n_outputs]
-    drawn = [rng.normal(0, (2 / n) ** 0.5, (n, m)) for n, m in zip(_INPUTS, outputs, strict=True)]
+def initial_weights(n_outputs: int, rng: np.random.Generator, widening: float = 1) -> Weights:
+    """`widening` multiplies the channels of all hidden layers but the first, which costs most."""
+    hidden = [*(made for *_, made in _CONVOLUTIONS), _HIDDEN, _HIDDEN]
+    outputs = [hidden[0], *(8 * round(widening * n / 8) for n in hidden[1:]), n_outputs]
+    inputs = [CHANNELS, *outputs[:-1]]
+    for layer, (width, *_) in enumerate(_CONVOLUTIONS):
+        inputs[layer] *= width**3
+    inputs[_FIRST_DENSE] = inputs[_FIRST_DENSE] * _LAST_CELLS + _DESCRIPTORS
+    drawn = [rng.normal(0, (2 / n) ** 0.5, (n, m)) for n, m in zip(inputs, outputs, strict=True)]
     drawn[-1] *= 0
     return [np.pad(matrix, ((0, 1), (0, 0))).astype(np.float32) for matrix in drawn]
 

@@ -1,0 +1,65 @@
+"""Bring a scan to the model's working resolution. That grid spans exactly the scan's own space."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uxpr_gpu.backends.base import DENSITIES, WEIGHT_BITS, Backend, Resampling, Volume
+from uxpr_gpu.geometry.regions import Shape
+from uxpr_gpu.scans.geometry import Affine, spacing_of
+from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.unpack.levels import level_edges_hu
+
+#: An axis whose voxels are within this factor of the working size is spared the blur.
+_CLOSE_ENOUGH = 1.1
+#: A scan that is larger than any bag gets coarser voxels. This is 2 cubic metres at 2 mm.
+_MOST_VOXELS = 2**28
+
+
+def working_shape(shape: Shape, affine: Affine, settings: Unpacking) -> Shape:
+    if settings.working_voxel_mm is None:
+        return shape
+    sides_mm = np.multiply(shape, spacing_of(affine))
+    voxel_mm = settings.working_voxel_mm
+    while (wanted := (sides_mm / voxel_mm).clip(1)).prod() > _MOST_VOXELS:
+        voxel_mm *= _CLOSE_ENOUGH
+    is_close = abs(np.log(wanted / shape)) < math.log(_CLOSE_ENOUGH)
+    mz, my, mx = np.where(is_close, shape, np.rint(wanted)).astype(int).tolist()
+    return mz, my, mx
+
+
+def to_working_grid(
+    backend: Backend, levels: Volume, affine: Affine, settings: Unpacking
+) -> Volume:
+    shape = working_shape(levels.shape, affine, settings)
+    if shape == levels.shape:
+        return levels
+    return backend.resample(levels, resampling(levels.shape, shape, settings))
+
+
+def resampling(old: Shape, new: Shape, settings: Unpacking) -> Resampling:
+    """Linear interpolation of densities, widened to an average where the grid gets coarser."""
+    n_taps = max(min(n, math.ceil(2 * max(n / m, 1))) for n, m in zip(old, new, strict=True))
+    first, weights = zip(*(_taps(n, m, n_taps) for n, m in zip(old, new, strict=True)), strict=True)
+    edges = level_edges_hu(settings) + settings.offset_hu
+    edges = edges * DENSITIES / edges[-1]
+    density = ((edges[:-1] + edges[1:]) / 2).astype(np.uint16)
+    level = np.searchsorted(edges[1:], np.arange(DENSITIES) + 0.5).astype(np.uint8)
+    return Resampling(new, np.concatenate(first), np.concatenate(weights), density, level)
+
+
+def _taps(n: int, m: int, n_taps: int) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    centre, reach = (np.arange(m) + 0.5) * n / m - 0.5, max(n / m, 1)
+    first = np.floor(centre - reach + 1).clip(0).astype(np.int32)
+    places = first[:, None] + np.arange(n_taps)
+    sums = ((reach - abs(places - centre[:, None])).clip(0) * (places < n)).cumsum(axis=1)
+    rounded = np.rint(sums / sums[:, -1:] * 2**WEIGHT_BITS)
+    return first, np.diff(rounded, prepend=0).astype(np.uint8)
+
+
+def nearest_voxels(volume: np.ndarray, shape: Shape) -> np.ndarray:
+    """A label volume on another grid of the same space."""
+    for axis, (n, m) in enumerate(zip(volume.shape, shape, strict=True)):
+        volume = volume.take((2 * np.arange(m) + 1) * n // (2 * m), axis) if n != m else volume
+    return volume
