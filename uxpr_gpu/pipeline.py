@@ -73,7 +73,7 @@ def screen_scan(
     Without a `model` it uses the shipped one. `device` is "gpu", "cpu", or "auto" for the GPU if
     there is a usable one. The CPU uses `threads` threads (by default, every core).
     """
-    result = examine(scan, model or _general(), device, threads)
+    result = examine(scan, model or general(), device, threads)
     if result.caution and not result.flagged:
         error = NotCleared(not_cleared(scan.source, result.caution))
         error.result = result
@@ -82,7 +82,8 @@ def screen_scan(
 
 
 @cache
-def _general() -> Model:
+def general() -> Model:
+    """The shipped model, opened once."""
     return load_model()
 
 

@@ -11,8 +11,10 @@ from uxpr_gpu.errors import SetupError
 from uxpr_gpu.simulate import Scanner, simulate_bag
 from uxpr_gpu.simulate.canvas import Canvas
 from uxpr_gpu.simulate.packing import pack_bag
+from uxpr_gpu.simulate.scanner import random_scanner
 from uxpr_gpu.simulate.settings import Grid
-from uxpr_gpu.simulate.things import draw_things
+from uxpr_gpu.simulate.things import GENERATED_DEVICES, GENERATED_OTHERS, draw_things
+from uxpr_gpu.simulate.things import materials as m
 from uxpr_gpu.simulate.things.parts import Dice
 
 
@@ -96,3 +98,35 @@ def test_simulating_needs_only_numpy_scipy_and_numba():
     absent = ["nibabel", "psutil", "tqdm", "pydantic", "sklearn", "h5py", "dask", "pydicom"]
     code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import uxpr_gpu.simulate"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_only_generated_devices_hold_electrical_materials():
+    r, telling = Dice(np.random.default_rng(0)), {m.LITHIUM, m.ALKALINE, m.BOARD, m.WINDING}
+    harmless = [builder(r) for builder in GENERATED_OTHERS for _ in range(60)]
+    assert not any(part.material in telling for parts in harmless for part in parts)
+    devices = [builder(r) for builder in GENERATED_DEVICES for _ in range(60)]
+    # A heater is the exception, and always has copper wires.
+    assert all(any(part.material in {*telling, m.COPPER} for part in parts) for parts in devices)
+
+
+def test_random_scanners_span_their_ranges_and_leave_the_contents_alone():
+    r = Dice(np.random.default_rng(0))
+    voxel_mm, scanners = zip(*(random_scanner(r, 4) for _ in range(400)), strict=True)
+    ratios = np.array([each.slice_mm for each in scanners]) / voxel_mm
+    assert (min(voxel_mm), max(voxel_mm), ratios.min(), ratios.max()) == pytest.approx(
+        (0.7, 4, 1, 3), 0.05
+    )
+    assert {3071, 2**15 - 1} < {each.ceiling_hu for each in scanners}
+    usual, drawn = (simulate_bag(3, 0, 16, each, "varied") for each in (None, "random"))
+    assert usual.objects == drawn.objects and usual.scan.spacing_mm != drawn.scan.spacing_mm
+
+
+def test_dense_drift_leaves_light_matter_and_a_ceiling_cuts_only_above_it():
+    clean = {"noise": 0, "streaks": 0, "blur": 0, "ceiling_hu": 2**15 - 1}
+    usual, denser, cut = (
+        simulate_bag(3, 1, 6, Scanner(**clean | more)).scan.hu.astype(int)
+        for more in ({}, {"dense_drift": 0.3}, {"ceiling_hu": 2000})
+    )
+    np.testing.assert_array_equal(cut, usual.clip(max=2000))
+    assert np.mean((denser != usual)[usual < -500]) < 0.01
+    assert 1.2 < denser.max() / usual.max() < 1.35

@@ -1,0 +1,139 @@
+"""Make the tables of docs/general.md, on bags that the model has not seen."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy import ndimage
+from study.tables import AT_OWN_THRESHOLD, ON_THE_CURVE, detection_table, short, table
+
+import uxpr_gpu
+from uxpr_gpu.evaluation.breakdown import calibration, calibration_error, confusion
+from uxpr_gpu.evaluation.cases import Case, Truth
+from uxpr_gpu.evaluation.detection import measures
+from uxpr_gpu.labels.objects import Labelled
+from uxpr_gpu.pipeline import examine, general
+from uxpr_gpu.repack.ranked import OTHER
+from uxpr_gpu.simulate import Bag, Scanner, simulate_bag
+from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
+
+_SEED = 1004
+_COMMON = ("phone", "laptop", "hard drive")
+_ENDS = {
+    **{f"drift {x:+}": Scanner(drift=x) for x in (-0.3, 0.3)},
+    **{f"dense drift {x:+}": Scanner(dense_drift=x) for x in (-0.3, 0.3)},
+    "no ceiling": Scanner(ceiling_hu=2**15 - 1),
+    "noise 3, streaks 1.4": Scanner(noise=3, streaks=1.4),
+    "blur 2": Scanner(blur=2),
+    "blur 0.4, sharpened": Scanner(blur=0.4, sharpening=1.5),
+}
+
+Maker = Callable[[int], Bag]
+
+
+def strange(half: str, index: int) -> Bag:
+    sys.path.append(str(Path(__file__).parents[1]))
+    from tests.second_generator import SCANNERS, make_bag
+
+    scanner = list(SCANNERS.values())[index % len(SCANNERS)]
+    hu, labels, spacing_mm, objects = make_bag(_SEED, index, half, scanner)
+    return Bag(uxpr_gpu.Scan.from_array(hu, spacing_mm), labels, [Labelled(*o) for o in objects])
+
+
+def simulated(voxel_mm: float, **options: object) -> Maker:
+    return partial(simulate_bag, _SEED, voxel_mm=voxel_mm, **options)
+
+
+PARTS: dict[str, dict[str, Maker]] = {
+    "bags": {
+        "Named classes": simulated(3, scanner="random"),
+        "With generated things": simulated(3, scanner="random", contents="varied"),
+        "Second generator, tuning half": partial(strange, "tuning"),
+    },
+    "voxels": {f"{mm} mm": simulated(mm) for mm in (1, 2, 3, 4)},
+    "scanners": {name: simulated(2, scanner=scanner) for name, scanner in _ENDS.items()},
+    "held": {"Second generator, held half": partial(strange, "held")},
+}
+
+
+def _case(make: Maker, index: int) -> Case:
+    """A bag that cannot be cleared counts with what was found in it."""
+    scan, labels, objects = make(index)
+    devices, found = [o for o in objects if o.electrical], examine(scan, general(), "cpu", 1)
+    truth = Truth(
+        [o.name for o in devices], boxes_of(outlines_of(numbered_things(labels, devices)))
+    )
+    return Case(str(index), bool(devices), found.score, found.devices, truth, found.candidates)
+
+
+def _naming(cases: list[Case]) -> list[str]:
+    rows = pd.DataFrame(confusion(cases)).query("true_class != '' and reported_class != ''")
+    right = rows.true_class == rows.reported_class
+    named, common = rows.reported_class != OTHER, rows.true_class.isin(_COMMON)
+    shares = (
+        f"{rows['count'][each & right].sum()} of {rows['count'][each].sum()}"
+        for each in (named, common)
+    )
+    return [*shares, short(calibration_error(list(calibration(cases))))]
+
+
+def measure(sets: dict[str, Maker], count: int) -> str:
+    found, naming = {}, []
+    for name, make in sets.items():
+        cases = Parallel(-1, batch_size=1)(delayed(_case)(make, i) for i in range(count))
+        rows = [
+            {"measure": key, **each.estimate()._asdict()} for key, each in measures(cases).items()
+        ]
+        found[name] = pd.DataFrame(rows).assign(bags=count)
+        naming.append([name, *_naming(cases)])
+    header = ["", "Names that are right", "Common classes named", "Calibration error"]
+    return detection_table(found, AT_OWN_THRESHOLD, ON_THE_CURVE) + table(header, naming)
+
+
+def _versions(scan: uxpr_gpu.Scan) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    hu, spacing_mm = scan.hu, np.array(scan.spacing_mm)
+    for axes in list(permutations(range(3)))[1:]:
+        yield f"transposed to {axes}", hu.transpose(axes), spacing_mm[list(axes)]
+    for axis in range(3):
+        yield f"flipped along {'zyx'[axis]}", np.flip(hu, axis), spacing_mm
+    yield "shifted", np.pad(hu, ((3, 0), (5, 0), (8, 0)), constant_values=-1024), spacing_mm
+    for mm in (1.5, 3):
+        yield f"at {mm} mm", ndimage.zoom(hu, spacing_mm / mm, order=1), np.full(3, mm)
+    for gain in (0.7, 1.3):
+        yield f"scaled by {gain}", ((hu + 1000.0) * gain - 1000).astype(np.int16), spacing_mm
+
+
+def real(paths: list[Path]) -> str:
+    """The first scan is also turned, shifted, resampled and scaled."""
+    scans = {path.name: uxpr_gpu.read_scan(path) for path in paths}
+    for name, hu, spacing_mm in _versions(scans[paths[0].name]):
+        scans[name] = uxpr_gpu.Scan.from_array(hu, tuple(spacing_mm))
+    body = []
+    for name, scan in scans.items():
+        found = examine(scan, general(), "cpu")
+        best = ", ".join(short(each.probability) for each in found.candidates[:3])
+        body.append([name, str(len(found.devices)), best, "yes" * bool(found.caution)])
+    return table(["Scan", "Reports", "Best candidates", "Caution"], body)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--parts", nargs="*", choices=PARTS, default=["bags", "voxels", "scanners"])
+    add("--bags", type=int, default=100, help="in each set")
+    add("--real", type=Path, nargs="+", metavar="SCAN")
+    args = parser.parse_args()
+    for part in args.parts:
+        print(measure(PARTS[part], args.bags), flush=True)
+    if args.real:
+        print(real(args.real))
+
+
+if __name__ == "__main__":
+    main()
