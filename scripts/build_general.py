@@ -1,7 +1,8 @@
 """Rebuild the shipped model `general` from seeds. Run it again to resume.
 
-The classifiers and the network learn from one series of bags, a few at a time. The repack learns
-from what they say of a second series, so nothing has to be fitted once for each fold.
+The network is pretrained on bags of generated things, a few at a time. Then it and the classifiers
+learn from those and a second series, of products. The repack learns from what they say of a third,
+so nothing has to be fitted once for each fold.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from uxpr_gpu.predict.vote import VOTE, XGBOOST, fill_gated, member_names, weigh
 from uxpr_gpu.repack.linked.network.network import Network
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.simulate import simulate_bag, things
+from uxpr_gpu.simulate.settings import Contents
 from uxpr_gpu.system.files import writing
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import progress_bar, tracked
@@ -44,7 +46,13 @@ T = TypeVar("T")
 _BAGS_IN_MEMORY, _STEPS_A_TURN, _BOOSTED_ROWS = 200, 400, 600_000
 _COARSEST_MM = 4
 #: By seed: what the bags of that series hold, in turn.
-_CONTENTS = {100: ("crowded",), 101: ("named", "varied", "crowded")}
+_CONTENTS: dict[int, tuple[Contents, ...]] = {
+    100: ("generated",),
+    102: ("crowded",),
+    101: ("named", "varied", "crowded"),
+}
+#: Beside the pretraining: the steps that follow it, and their learning rate.
+_MORE_STEPS, _LATER_RATE = 1.5, 0.7
 
 
 def _save(path: Path, value: object) -> None:
@@ -77,11 +85,15 @@ def simulated(folder: Path, seed: int, count: int, settings: Settings) -> list[P
     return paths
 
 
-def fit_network(paths: Sequence[Path], settings: Settings, checkpoint: Path) -> Network:
-    steps, n_sets = settings.repack.network_steps, -(-len(paths) // _BAGS_IN_MEMORY)
-    tables = things.DEVICES, things.OTHERS, things.GENERATED_DEVICES, things.GENERATED_OTHERS
+def fit_network(
+    paths: Sequence[Path], settings: Settings, checkpoint: Path, start: Network | None = None
+) -> Network:
+    steps = round(settings.repack.network_steps * (_MORE_STEPS if start else 1))
+    tables = things.CATALOGUES["crowded" if start else "generated"]
     names = [things.class_name(builder) for table in tables for builder in table]
-    training = _kept(checkpoint, lambda: NetworkTraining(names, settings.repack, steps, 0))
+    how = settings.repack, steps, int(bool(start)), start, _LATER_RATE if start else 1
+    training = _kept(checkpoint, lambda: NetworkTraining(names, *how))
+    n_sets = -(-len(paths) // _BAGS_IN_MEMORY)
     left = steps - training.optimiser.done
     with threadpool_limits(1, "blas"), progress_bar("Fitting the network", "step", left) as bar:
         while (done := training.optimiser.done) < steps:
@@ -117,18 +129,23 @@ def _with_outputs(path: Path, network: Network) -> TrainingSample:
     return TrainingSample(bag, replace(rows, network_output=network_output(network, inputs, rows)))
 
 
-def build(folder: Path, settings: Settings, n_first: int, n_second: int) -> Model:
-    first, second = (
+def build(folder: Path, settings: Settings, counts: Sequence[int]) -> Model:
+    def work(n_series: int) -> Path:
+        made_from = ascii((settings, *counts[:n_series])).encode()
+        return folder / hashlib.sha256(made_from).hexdigest()[:8]
+
+    generated, products, last = (
         simulated(folder, seed, count, settings)
-        for seed, count in zip(_CONTENTS, (n_first, n_second), strict=True)
+        for seed, count in zip(_CONTENTS, counts, strict=True)
     )
-    work = folder / hashlib.sha256(ascii((settings, n_first)).encode()).hexdigest()[:8]
-    network = fit_network(first, settings, work / "network.pickle")
-    members, kept_rows = _kept(work / "members.pickle", lambda: fit_members(first, settings))
+    first = [*generated, *products]
+    network = fit_network(generated, settings, work(1) / "network.pickle")
+    network = fit_network(first, settings, work(2) / "network.pickle", network)
+    members, kept_rows = _kept(work(2) / "members.pickle", lambda: fit_members(first, settings))
 
     with threadpool_limits(1, "blas"):
         samples = Parallel(usable_cores(), prefer="threads")(
-            delayed(_with_outputs)(path, network) for path in second
+            delayed(_with_outputs)(path, network) for path in last
         )
     table = Table.join([each.rows for each in samples])
     ensemble = Ensemble(members, {}, LOWEST_GATE, table.names)
@@ -144,7 +161,7 @@ def build(folder: Path, settings: Settings, n_first: int, n_second: int) -> Mode
     trainer = LinkedTrainer(settings, False, usable_cores(), True)
     trainer.network, table = network, replace(table, features=table.features[:, :0].copy())
     repacker = trainer.fit(table, [each.bag for each in samples], opinions[VOTE][:, 1])
-    bags = [replace(_load(path).bag, boxes=[], other_boxes=[]) for path in (*first, *second)]
+    bags = [replace(_load(path).bag, boxes=[], other_boxes=[]) for path in (*first, *last)]
     return new_model(settings, ensemble, repacker, kept_rows, bags, held_out, has_whole_table=False)
 
 
@@ -154,9 +171,9 @@ def main() -> None:
     add("folder", type=Path, metavar="DIR", help="for the bags, at 10 MB each, and checkpoints")
     add("-o", "--output", type=Path, default=GENERAL, help="default: the package's own file")
     add("-c", "--config", default="general")
-    add("--bags", type=int, nargs=2, default=(800, 210), metavar="N", help="in each series")
+    add("--bags", type=int, nargs=3, default=(800, 1000, 240), metavar="N", help="in each series")
     args = parser.parse_args()
-    model = build(args.folder, load_config(args.config).settings, *args.bags)
+    model = build(args.folder, load_config(args.config).settings, args.bags)
     describe(model)
     model.save(args.output)
 

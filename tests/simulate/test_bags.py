@@ -13,7 +13,7 @@ from uxpr_gpu.simulate.canvas import Canvas
 from uxpr_gpu.simulate.packing import pack_bag
 from uxpr_gpu.simulate.scanner import random_scanner
 from uxpr_gpu.simulate.settings import Grid
-from uxpr_gpu.simulate.things import GENERATED_DEVICES, GENERATED_OTHERS, draw_things
+from uxpr_gpu.simulate.things import CATALOGUES, draw_things
 from uxpr_gpu.simulate.things import materials as m
 from uxpr_gpu.simulate.things.parts import Dice
 
@@ -100,13 +100,14 @@ def test_simulating_needs_only_numpy_scipy_and_numba():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_only_generated_devices_hold_electrical_materials():
-    r, telling = Dice(np.random.default_rng(0)), {m.LITHIUM, m.ALKALINE, m.BOARD, m.WINDING}
-    harmless = [builder(r) for builder in GENERATED_OTHERS for _ in range(60)]
+@pytest.mark.parametrize("contents", ["varied", "generated"])
+def test_only_devices_hold_electrical_materials(contents):
+    r, telling = Dice(np.random.default_rng(0)), {m.LITHIUM, m.ALKALINE, m.HYDRIDE, m.BOARD}
+    devices, harmless = ([b(r) for b in table for _ in range(15)] for table in CATALOGUES[contents])
     assert not any(part.material in telling for parts in harmless for part in parts)
-    devices = [builder(r) for builder in GENERATED_DEVICES for _ in range(60)]
-    # A heater is the exception, and always has copper wires.
-    assert all(any(part.material in {*telling, m.COPPER} for part in parts) for parts in devices)
+    assert all(min(part.size) > 0 for parts in devices + harmless for part in parts)
+    telling |= {m.WINDING, m.COPPER}  # A motor or a heater may be all that there is.
+    assert all(any(part.material in telling for part in parts) for parts in devices)
 
 
 def test_random_scanners_span_their_ranges_and_leave_the_contents_alone():

@@ -40,9 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--contents",
         type=str.lower,
-        choices=("named", "varied", "crowded"),
+        choices=("named", "varied", "crowded", "generated"),
         default="named",
-        help="varied adds generated things, and crowded also far more devices (default: named)",
+        help="varied adds many more things; the last two are for training (default: named)",
     )
     scanner = parser.add_argument_group("scanner")
     scanner.add_argument(

@@ -41,6 +41,7 @@ FOOD = Material(1000, 1400, 0.08, 6)
 CRUMBS = Material(300, 800, 0.6, 4)
 
 GLASS = Material(2500, 3200)
+OPTICAL_GLASS = Material(3200, 12000)
 CERAMIC = Material(2200, 3300, 0.03)
 STONE = Material(2500, 4200, 0.12, 4)
 ALUMINIUM = Material(2700, 3200)
@@ -50,6 +51,8 @@ STEEL = Material(17000, 32000)
 ZINC = Material(20000, 38000)
 COPPER = Material(24000, 44000)
 BRASS = Material(23000, 42000)
+TITANIUM = Material(8000, 12000)
+MAGNET = Material(30000, 60000)
 CHAIN = Material(4000, 9000, 0.4, 2)  # links, teeth or springs of steel, with the air between
 
 BOARD = Material(2300, 6100, 0.3, 3)
@@ -59,6 +62,7 @@ FERRITE = Material(9000, 16000)
 WINDING = Material(11000, 22000)
 LITHIUM = Material(3600, 5600, 0.03)
 ALKALINE = Material(5200, 9300, 0.05)
+HYDRIDE = Material(11000, 20000, 0.03)
 ELECTROLYTE = Material(1500, 2200)
 RIBS = Material(30, 300, 1.0, 3)  # the posts and webs inside a moulded case
 MECHANISM = Material(500, 1300, 0.7, 3)  # gears, keys and ribs, with the air between
