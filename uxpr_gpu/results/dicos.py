@@ -13,9 +13,10 @@ from pydicom.datadict import dictionary_VR, tag_for_keyword
 
 from uxpr_gpu.geometry.boxes import iou
 from uxpr_gpu.repack.findings import Device
-from uxpr_gpu.results.hdf5 import read_devices
+from uxpr_gpu.results.hdf5 import read_devices, read_unpacking
 from uxpr_gpu.results.masks import plain
 from uxpr_gpu.system.files import writing
+from uxpr_gpu.unpack.levels import level_edges_hu
 
 _UNKNOWN = (
     *("Manufacturer", "InstitutionName", "InstitutionAddress", "StationName"),
@@ -133,10 +134,14 @@ def _threat(result: h5py.File, device: Device, slices: list[Dataset], moment: st
 
 def _density(result: h5py.File, voxels: np.ndarray) -> float:
     """Grams a millilitre, from the mean CT number of the segment that fits a mask best."""
-    fits = iou(np.array([[voxels.min(axis=0), voxels.max(axis=0) + 1]]), result["segments/box"][()])
-    level = np.average(np.arange(256) + 0.5, weights=result["segments/histogram"][fits.argmax()])
-    unpack = json.loads(result.attrs["config"])["unpack"]
-    return max(0.0, 1 + float(level * unpack["level_hu"] - unpack["offset_hu"]) / 1000)
+    segments, box = result["segments"], np.array([[voxels.min(axis=0), voxels.max(axis=0) + 1]])
+    shape = result.attrs["shape"]
+    fits = iou(box * segments.attrs.get("shape", shape) / shape, segments["box"][()])
+    edges_hu = level_edges_hu(read_unpacking(result))
+    hu = np.average(
+        (edges_hu[1:] + edges_hu[:-1]) / 2, weights=segments["histogram"][fits.argmax()]
+    )
+    return max(0.0, 1 + float(hu) / 1000)
 
 
 def _dataset(**values: Any) -> Dataset:

@@ -19,6 +19,7 @@ from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.repack.findings import Candidate, Device
 from uxpr_gpu.scans.inspection import Inspection, inspect_geometry
+from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.system.files import printable, writing
 
 if TYPE_CHECKING:
@@ -151,6 +152,11 @@ def read_candidates(file: h5py.File) -> list[Candidate]:
         Candidate(kind.decode(), float(probability), box.tolist(), float(threshold))
         for kind, probability, box, threshold in file["candidates"][()]
     ]
+
+
+def read_unpacking(file: h5py.File) -> Unpacking:
+    stored = json.loads(file.attrs["config"])["unpack"]
+    return Unpacking(**stored | {"scales": tuple(stored["scales"])})
 
 
 def write_inspection(file: h5py.File, inspection: Inspection) -> None:
