@@ -35,11 +35,11 @@ from uxpr_gpu.system.files import writing
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import progress_bar, tracked
 from uxpr_gpu.training.examples import make_example
-from uxpr_gpu.training.fit import make_sample
 from uxpr_gpu.training.linked import LinkedTrainer, network_output
 from uxpr_gpu.training.metrics import scores
 from uxpr_gpu.training.network import NetworkTraining
-from uxpr_gpu.training.samples import TrainingSample
+from uxpr_gpu.training.samples import make_sample
+from uxpr_gpu.training.trainer import TrainingSample
 
 T = TypeVar("T")
 

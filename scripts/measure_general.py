@@ -17,9 +17,8 @@ import uxpr_gpu
 from uxpr_gpu.evaluation.breakdown import calibration, calibration_error, confusion
 from uxpr_gpu.evaluation.cases import Case, Truth
 from uxpr_gpu.evaluation.detection import measures
-from uxpr_gpu.labels.objects import Labelled
+from uxpr_gpu.labels.objects import OTHER_DEVICE, Labelled
 from uxpr_gpu.pipeline import examine, general
-from uxpr_gpu.repack.ranked import OTHER
 from uxpr_gpu.simulate import Bag, Scanner, simulate_bag
 from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
 
@@ -75,7 +74,7 @@ def _case(make: Maker, index: int) -> Case:
 def _naming(cases: list[Case]) -> list[str]:
     rows = pd.DataFrame(confusion(cases)).query("true_class != '' and reported_class != ''")
     right = rows.true_class == rows.reported_class
-    named, common = rows.reported_class != OTHER, rows.true_class.isin(_COMMON)
+    named, common = rows.reported_class != OTHER_DEVICE, rows.true_class.isin(_COMMON)
     shares = (
         f"{rows['count'][each & right].sum()} of {rows['count'][each].sum()}"
         for each in (named, common)

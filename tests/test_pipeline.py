@@ -10,7 +10,7 @@ from tests.conftest import CHOICE
 from tests.toys import OUTER, SPACING_MM, toy_bag
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.results.hdf5 import open_file, read_devices, read_segments, write_result
-from uxpr_gpu.review.picture import draw_bag
+from uxpr_gpu.review.details import draw_pictures
 
 cpu = make_backend("cpu")
 
@@ -55,7 +55,7 @@ def test_a_bag_without_segments_is_a_result(model, tmp_path):
     hu[5:8, 5:8, 5:8] = -700
     result = screened(hu, model)
     assert (len(result.segments), result.devices, result.score) == (0, [], 0)
-    write_result(tmp_path / "r.h5", result, draw_bag(result.segments, result), {})
+    write_result(tmp_path / "r.h5", result, draw_pictures(result), {})
     with open_file(tmp_path / "r.h5") as file:
         assert not file["rating"][()].any()
         assert read_segments(file) == result.segments
@@ -78,7 +78,7 @@ def test_a_blank_scan_is_a_failure(model, kind):
 def test_a_result_opens_whole_in_plain_h5py(model, tmp_path):
     scan, _ = toy_bag(102, 2)
     result = screened(np.pad(scan.hu, ((0, 3), (20, 1), (0, 0)), constant_values=-1000), model)
-    write_result(tmp_path / "r.h5", result, b"picture", {"scan": "x"})
+    write_result(tmp_path / "r.h5", result, [b"picture"], {"scan": "x"})
     with h5py.File(tmp_path / "r.h5") as file:
         np.testing.assert_array_equal(file["rating"], result.rating)
         np.testing.assert_array_equal(file["device_labels"], result.device_labels)

@@ -19,7 +19,7 @@ from study.tables import short, table
 from study.workspace import Study
 from uxpr_gpu.config import load_config
 from uxpr_gpu.evaluation.dataset import flatten
-from uxpr_gpu.labels.objects import read_objects
+from uxpr_gpu.labels.table import read_objects
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.predict.fitting import EnsembleTrainer
 from uxpr_gpu.predict.table import Probabilities, Table, bag_folds

@@ -11,7 +11,7 @@ from tests.toys import here, write_labelled
 from uxpr_gpu import SetupError, read_scan
 from uxpr_gpu.labels.alignment import misalignment
 from uxpr_gpu.labels.masks import read_labels
-from uxpr_gpu.labels.objects import read_objects
+from uxpr_gpu.labels.table import read_objects
 from uxpr_gpu.scans import Reading, Scan
 from uxpr_gpu.scans.nifti import write_nifti
 from uxpr_gpu.simulate import simulate_bag

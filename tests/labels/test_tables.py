@@ -1,7 +1,8 @@
 import pytest
 
 from uxpr_gpu import SetupError
-from uxpr_gpu.labels.objects import Labelled, read_objects
+from uxpr_gpu.labels.objects import Labelled
+from uxpr_gpu.labels.table import read_objects
 
 CLEAN = """scan,labels,object,class,electrical
 in/a.nii,in/l.nii,1,hard drive,yes

@@ -13,9 +13,9 @@ from uxpr_gpu.repack.linked.network import layers, patches
 from uxpr_gpu.repack.linked.network.network import ODDS, REACHES, as_reach_mm
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.training.examples import make_example
-from uxpr_gpu.training.fit import make_sample
 from uxpr_gpu.training.network import fit_network
 from uxpr_gpu.training.patch_augmentation import PatchAugmentation
+from uxpr_gpu.training.samples import make_sample
 
 SETTINGS = load_config("default").settings
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from uxpr_gpu.cli import main
-from uxpr_gpu.labels.objects import read_objects
+from uxpr_gpu.labels.table import read_objects
 from uxpr_gpu.simulate import Scanner, simulate_bag
 from uxpr_gpu.simulate.archive import write_bags
 

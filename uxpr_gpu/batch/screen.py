@@ -27,10 +27,11 @@ from uxpr_gpu.errors import SetupError, Stopped
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.results.lock import locked
 from uxpr_gpu.results.manifest import check_free, is_run, read_manifest
+from uxpr_gpu.results.marks import Marks
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.results.summary import totals
-from uxpr_gpu.review.page import publish
+from uxpr_gpu.review.report import publish
 from uxpr_gpu.scans import Archive, Reading
 from uxpr_gpu.scans.find import Finder, require_inputs, require_scans
 from uxpr_gpu.system.machine import free_memory_bytes
@@ -68,6 +69,8 @@ def screen_archive(job: Job) -> Run:
     archive = None if job.earlier else _first_look(job, finder)
     with locked(job.folder), _logging_to(job.folder / "run.log"):
         run = take_up_run(job.folder, job.inputs, job.reading, job.model)
+        if job.earlier:
+            Marks(run.folder).copy_from(job.earlier.folder)
         screening = _Screening(job, run, finder)
         try:
             tasks = screening.plan(archive)

@@ -27,7 +27,7 @@ from uxpr_gpu.predict.table import Features
 from uxpr_gpu.results.hdf5 import damage_to, open_file, read_inspection, read_segments, write_result
 from uxpr_gpu.results.manifest import MODEL, model_in_use
 from uxpr_gpu.results.outcome import Outcome
-from uxpr_gpu.review.picture import draw_bag
+from uxpr_gpu.review.details import draw_pictures
 from uxpr_gpu.scans import Reading, Scan, peek_source, read_source
 from uxpr_gpu.scans.contents import read_unchanging
 from uxpr_gpu.scans.inspection import inspect_scan
@@ -195,10 +195,10 @@ class WorkerState:
     def finish(self, _threads: int, bag: Bag) -> Outcome | TaskFailure:
         result, path = self._conclude(bag), bag.task.result
         with bag.timings.of("draw"):
-            picture = draw_bag(result.segments, result)
+            pictures = draw_pictures(result)
         try:
             about = bag.task.about | bag.about | {"libraries": json.dumps(bag.libraries)}
-            write_result(path, result, picture, about)
+            write_result(path, result, pictures, about)
             return Outcome.from_result(path)
         except OSError as error:
             cause = f"{path}: cannot be written ({error.strerror or error})"

@@ -25,6 +25,7 @@ _COMMANDS = (
     "screen",
     "status",
     "forget",
+    "review",
     "report",
     "export",
     "rescore",

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu import screen
-    from uxpr_gpu.labels.objects import read_objects
+    from uxpr_gpu.labels.table import read_objects
     from uxpr_gpu.simulate.archive import write_bags
     from uxpr_gpu.system.progress import progress_bar
 

@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.results.manifest import is_run
     from uxpr_gpu.results.run import Run
     from uxpr_gpu.results.summary import totals
-    from uxpr_gpu.review.page import publish
+    from uxpr_gpu.review.report import publish
 
     if not is_run(args.folder):
         raise SetupError(f"{args.folder}: not a run. Name a folder that `uxpr screen` wrote.")

@@ -1,4 +1,4 @@
-"""Write a run's triage page. `screen` does so too, when it ends."""
+"""Write a run's report. `screen` does so too, when it ends."""
 
 import argparse
 from pathlib import Path
@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.results.run import Run
-    from uxpr_gpu.review.page import write_report
+    from uxpr_gpu.review.report import write_report
 
     print(f"Wrote {write_report(Run.open(args.folder))}.")
     return 0

@@ -84,11 +84,13 @@ def run(args: argparse.Namespace) -> int:
 def _read_pool(args: argparse.Namespace) -> list["Cutout"]:
     from tqdm import tqdm
 
-    from uxpr_gpu.labels.objects import read_objects
+    from uxpr_gpu.labels.table import read_objects
     from uxpr_gpu.scans import Reading
     from uxpr_gpu.simulate.pool import cut_objects
 
     bags = [bag for bag in read_objects(args.table) if bag.objects]
+    if any(bag.boxes for bag in bags):
+        raise SetupError(f"{args.table}: objects cannot be cut out by boxes. Give masks for all.")
     written = {(args.folder / name).resolve() for name in (".", "scans")}
     if written & {path.resolve().parent for path in (args.table, *(bag.scan for bag in bags))}:
         raise SetupError(f"{args.folder}: holds the bags to pack from. Choose another folder.")

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.results.outcome import PENDING
     from uxpr_gpu.results.run import Run
     from uxpr_gpu.results.summary import cause_of, remarks, totals
-    from uxpr_gpu.review.page import publish
+    from uxpr_gpu.review.report import publish
 
     busy, state = is_busy(args.folder), Run.open(args.folder)
     if args.rebuild:

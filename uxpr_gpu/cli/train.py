@@ -12,9 +12,15 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("objects", type=Path, nargs="?", metavar="objects.csv", help="the labelled objects")
+    add(
+        "objects",
+        type=Path,
+        nargs="?",
+        metavar="TABLE",
+        help="of boxes or masks, such as a run's review.csv",
+    )
     add("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
-    add("--extend", type=Path, metavar="MODEL", help="also learn from this model's training table")
+    add("--extend", type=Path, metavar="MODEL", help="start from this model, such as general")
     add(
         "--cache",
         type=Path,
@@ -31,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
     how = {name: getattr(args, name) for name in ("config", "extend", "cache", "device")}
     model = train(args.objects, args.output, **how, **reading.overrides(args))
     describe(model)
+    compare(model)
     print(f"Wrote {args.output}.")
     return 0
 
@@ -41,7 +48,6 @@ def describe(model: "Model") -> None:
     table, devices = model.table, sum(len(bag.classes) for bag in model.bags)
     print(model.notice)
     if not model.held_out:
-        print("It was tuned, not fitted anew. Measure it on other bags with `uxpr evaluate --run`.")
         return
     print(
         f"{devices} devices, {len(table)} segments, {(table.target > 0).sum()} of them electrical."
@@ -53,8 +59,7 @@ def describe(model: "Model") -> None:
     if not isinstance(model.repacker, RankedRepacker):
         print(f"A segment votes if its probability is over {model.threshold:.2f}.")
         return
-    reached = [point for point in model.repacker.curve if point[0] >= model.threshold]
-    _, found, false_per_bag = reached[-1] if reached else (0, 0, 0)
+    found, false_per_bag = model.repacker.reached
     print(
         f"Devices are reported from probability {model.threshold:.2f}. On held-out bags that finds "
         f"{found:.0%} of them, with {false_per_bag:.2f} false detections a bag."
@@ -64,3 +69,21 @@ def describe(model: "Model") -> None:
         print(
             f"To come nearer {wanted:.0%}, add bags{' or raise repack.most_false_per_bag' * could}."
         )
+
+
+def compare(model: "Model") -> None:
+    if not model.changes:
+        return
+    print(f"{'Before and after, held out':36} {'Devices found':>24} {'False a bag':>14}")
+    for change in model.changes:
+        found = "{} -> {} of {}".format(*change.found, change.devices)
+        false = "{:.2f} -> {:.2f}".format(*(n / change.bags for n in change.false_detections))
+        print(f"  {f'{change.bags} {change.kind} bags':34} {found:>24} {false:>14}")
+    for change in model.changes:
+        if change.is_worse:
+            print(
+                f"It got worse on the {change.kind} bags. Look for wrong labels and add more bags "
+                "before you rely on it."
+            )
+    if all(change.kind != "new" for change in model.changes):
+        print("Too few new bags could be held out to test it on. Add more.")

@@ -1,5 +1,6 @@
 """The bags of one objects.csv, and the tables that the experiments make of them."""
 
+import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -12,7 +13,7 @@ from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.cache import cached, key_of
 from uxpr_gpu.extract.features import HISTOGRAM_NAMES
-from uxpr_gpu.labels.objects import Labelled, LabelledBag, read_objects
+from uxpr_gpu.labels.objects import Labelled, LabelledBag
 from uxpr_gpu.model.model import TrainingBag
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.settings import Labelling
@@ -20,12 +21,15 @@ from uxpr_gpu.simulate.pool import Copy, Cutout, cut_objects, pack_pool
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
-from uxpr_gpu.training.examples import Example, bag_key, load_examples
-from uxpr_gpu.training.fit import labelled_samples
-from uxpr_gpu.training.samples import TrainingSample
+from uxpr_gpu.training.examples import Example
+from uxpr_gpu.training.loading import bag_key, load_examples, read_bags
+from uxpr_gpu.training.samples import labelled_samples
+from uxpr_gpu.training.trainer import TrainingSample
 from uxpr_gpu.unpack.levels import to_levels
 
 _VERTICAL = 1  # A bag is flattened along y, as an X-ray machine sees it.
+
+log = logging.getLogger(__name__)
 
 
 def flatten(levels: np.ndarray) -> np.ndarray:
@@ -41,7 +45,10 @@ class Dataset:
         self, path: Path, config: Config, backend: Literal["cpu", "gpu"], cache: Path
     ) -> None:
         self.path, self.config, self.backend, self.cache = path, config, backend, cache
-        self.bags = read_objects(path)
+        bags = read_bags(path, config)
+        self.bags = [bag for bag in bags if bag.complete]
+        if left_out := len(bags) - len(self.bags):
+            log.warning(f"{path}: {left_out} bag(s) are left out, as they are not complete.")
         self._keys = [bag_key(bag, config.read, config.unpack) for bag in self.bags]
 
     @cached_property

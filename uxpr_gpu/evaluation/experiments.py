@@ -15,6 +15,7 @@ from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.cases import Case, Truth
 from uxpr_gpu.evaluation.dataset import Dataset
 from uxpr_gpu.evaluation.folds import FoldResult, run_folds
+from uxpr_gpu.evaluation.names import OF_SEGMENTS
 from uxpr_gpu.evaluation.report import EvaluationReport
 from uxpr_gpu.evaluation.splits import Split, SplitDesign
 from uxpr_gpu.evaluation.ts_dataset import ts_splits
@@ -59,6 +60,8 @@ def run_experiments(
             if not any(bag.devices for bag in dataset.bags):
                 raise SetupError(f"{dataset.path}: no object is electrical. Label some devices.")
         _refuse_copies(bags, held_out)
+        if any(bag.boxes for each in (bags, held_out) if each for bag in each.bags):
+            experiments = _without_masks(table, experiments)
         if folds is None and not set(member_names(config.predict)) <= set(QUICK):
             folds = _FOLDS
         design = SplitDesign(bags, held_out, folds or None, packed_bags)
@@ -89,6 +92,16 @@ def _refuse_copies(bags: Dataset, held_out: Dataset | None) -> None:
             f"{bags.path}: copies from {source} would lie on both sides of a split. Evaluate the "
             "source bags with `--experiments packed`, which splits them first."
         )
+
+
+def _without_masks(table: Path, experiments: Sequence[str]) -> list[str]:
+    possible = [name for name in experiments if name in OF_SEGMENTS]
+    cause = f"{table}: only `{'` and `'.join(OF_SEGMENTS)}` can use boxes. The others need masks."
+    if not possible:
+        raise SetupError(cause)
+    if len(possible) < len(experiments):
+        log.warning(cause)
+    return possible
 
 
 def _possible(table: Path, splits: list[Split]) -> list[Split]:

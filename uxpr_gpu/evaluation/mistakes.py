@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uxpr_gpu.evaluation.cases import FALSE, Case, boxes_in
-from uxpr_gpu.geometry.boxes import LEAST_IOU, intersections, iou, volumes
+from uxpr_gpu.geometry.boxes import LEAST_IOU, VOXEL_COLUMNS, intersections, iou, volumes
 from uxpr_gpu.review.closeup import draw_closeup
 from uxpr_gpu.system.files import printable, writing
 from uxpr_gpu.system.progress import tracked
@@ -44,8 +44,7 @@ class Mistake(NamedTuple):
 
     def row(self) -> dict[str, object]:
         about = {"scan": self.case.scan, "mistake": self.kind, "cause": self.cause}
-        corners = (f"{axis}_{end}" for end in ("start", "stop") for axis in "zyx")
-        box = dict(zip(corners, self.box.ravel().tolist(), strict=True))
+        box = dict(zip(VOXEL_COLUMNS, self.box.ravel().tolist(), strict=True))
         return about | {"class": self.name, "probability": self.probability} | box
 
 

@@ -11,3 +11,5 @@ USUAL = (
     "flattened",
 )
 EXPERIMENTS = (*USUAL, "unseen-devices")
+#: The others take the labelled objects as their cases, and so need masks.
+OF_SEGMENTS = ("segments", "unseen-devices")

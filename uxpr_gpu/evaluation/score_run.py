@@ -1,6 +1,5 @@
 """Score a finished run, or two, against what is known of their bags."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
@@ -13,52 +12,64 @@ from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.cases import Case, Truth
 from uxpr_gpu.evaluation.report import EvaluationReport
 from uxpr_gpu.extract.segments import Segments
-from uxpr_gpu.labels.objects import LabelledBag, path_in, read_objects
+from uxpr_gpu.labels.objects import LabelledBag
+from uxpr_gpu.labels.table import read_objects
 from uxpr_gpu.model.file import load_model, read_description
 from uxpr_gpu.model.model import Model, describe_bags, scan_digest
 from uxpr_gpu.predict.vote import VOTE
 from uxpr_gpu.repack.findings import Candidate
-from uxpr_gpu.results.hdf5 import open_file, read_candidates, read_probabilities, read_segments
+from uxpr_gpu.results.hdf5 import (
+    open_file,
+    read_candidates,
+    read_grid,
+    read_probabilities,
+    read_segments,
+)
 from uxpr_gpu.results.manifest import MODEL, model_in_use
+from uxpr_gpu.results.matching import ScanFinder
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run
-from uxpr_gpu.scans import Reading
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
-from uxpr_gpu.system.tables import read_table
 from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
 
 _UNSCREENED, _UNCLEARED, _TRAINING = "not screened", "not cleared", "training bags"
+#: A bag, and its outcome in each run.
+_Listed = tuple[LabelledBag, list[Outcome]]
 
 
 def score_runs(runs: Sequence[Run], table: Path) -> EvaluationReport:
-    """`table` is an objects.csv, or has a yes or no for each scan. Only bags of every run count."""
-    scored, known = [_ScoredRun(run, table) for run in runs], _read_truth(table)
-    kept: dict[str, tuple[LabelledBag | bool, list[Outcome]]] = {}
+    """Only bags of every run count. Devices are scored in those whose labels are complete."""
+    scored = [_ScoredRun(run) for run in runs]
+    kept: dict[str, _Listed] = {}
     left_out: dict[str, str] = {}
-    for name, truth in known:
-        outcomes = [each.find(name) for each in scored]
+    for bag in read_objects(table, scans_may_be_away=True):
+        outcomes = [each.finder.find(bag.name, table.parent) for each in scored]
         if not any(outcomes):
             raise SetupError(
-                f"{table}: {runs[0].folder} has no scan '{name}'. Use summary.csv's names."
+                f"{table}: {runs[0].folder} has no scan '{bag.name}'. Use summary.csv's names."
             )
         scan = next(filter(None, outcomes)).scan
         reasons = (each.obstacle(outcome) for each, outcome in zip(scored, outcomes, strict=True))
-        if reason := "marked unsure" if truth is None else next(filter(None, reasons), ""):
+        if bag.holds_device is None:
+            left_out[scan] = "marked unsure" if bag.is_unsure else "not complete"
+        elif reason := next(filter(None, reasons), ""):
             left_out[scan] = reason
-        elif (
-            truth is not None
-            and kept.setdefault(scan, (truth, [*filter(None, outcomes)]))[0] != truth
-        ):
-            raise SetupError(f"{table}: {scan} is listed as both yes and no. Remove one row.")
+        else:
+            first = kept.setdefault(scan, (bag, [*filter(None, outcomes)]))[0]
+            if (first.holds_device, first.objects) != (bag.holds_device, bag.objects):
+                raise SetupError(f"{table}: {scan} is listed under two names. Keep one of them.")
     left_out = {scan: reason for scan, reason in left_out.items() if scan not in kept}
     reasons_given = list(left_out.values())
     if not kept:
         raise SetupError(f"{table}: {_why_none(reasons_given)}")
 
-    bags = [truth for truth, _ in kept.values() if isinstance(truth, LabelledBag)]
-    kind = describe_bags([bag.simulated for bag in bags]) or f"{len(kept)} bags"
+    every = list(kept.values())
+    complete = [(bag, outcomes) for bag, outcomes in every if bag.complete]
+    if not any(bag.objects or bag.masks for bag, _ in complete):
+        complete = []
+    kind = describe_bags([bag.simulated for bag, _ in every]) if complete else f"{len(kept)} bags"
     if counts := [
         f"{reasons_given.count(reason)} {reason}" for reason in dict.fromkeys(reasons_given)
     ]:
@@ -73,35 +84,22 @@ def score_runs(runs: Sequence[Run], table: Path) -> EvaluationReport:
         {"scan": k, "reason": reason} for k, reason in sorted(left_out.items())
     ]
 
-    truths: Sequence[Truth | bool] = _read_boxes(bags, runs[0].reading)
-    truths = truths or [bool(answer) for answer, _ in kept.values()]
-    names = ["model"] if len(runs) == 1 else [printable(run.folder) for run in runs]
-    cases = [
-        [
-            each.case(outcomes[k], truth)
-            for (_, outcomes), truth in zip(kept.values(), truths, strict=True)
+    def add(experiment: str, bags: list[_Listed], truths: Sequence[Truth | bool]) -> None:
+        names = ["model"] if len(runs) == 1 else [printable(run.folder) for run in runs]
+        cases = [
+            [each.case(of[k], truth) for (_, of), truth in zip(bags, truths, strict=True)]
+            for k, each in enumerate(scored)
         ]
-        for k, each in enumerate(scored)
-    ]
-    for name, own in zip(names, cases, strict=True):
-        report.add_bags("run", name, own)
-    if len(runs) == 2:
-        report.add_comparison(names, *cases)
+        for name, own in zip(names, cases, strict=True):
+            report.add_bags(experiment, name, own)
+        if len(runs) == 2 and experiment == "run":
+            report.add_comparison(names, *cases)
+
+    if complete:
+        add("run", complete, _read_truths(complete, runs[0]))
+    if len(complete) < len(every):
+        add("verdicts" if complete else "run", every, [bool(b.holds_device) for b, _ in every])
     return report
-
-
-def _read_truth(table: Path) -> list[tuple[str, LabelledBag | bool | None]]:
-    """None stands for unsure, which the report's reviewers can say."""
-    rows = read_table(table, ("scan", "electrical"), optional=["labels"])
-    if any(row["labels"] for row in rows):
-        return [(bag.name, bag) for bag in read_objects(table)]
-    return [
-        (
-            path_in(r["scan"]),
-            None if r["electrical"].lower() == "unsure" else r.yes_or_no("electrical"),
-        )
-        for r in sorted(rows, key=lambda row: row["scan"])
-    ]
 
 
 def _why_none(reasons: list[str]) -> str:
@@ -112,32 +110,30 @@ def _why_none(reasons: list[str]) -> str:
     return "it says yes or no of no scan that was screened. Add some rows."
 
 
-def _read_boxes(bags: list[LabelledBag], reading: Reading) -> list[Truth]:
-    def truth(bag: LabelledBag) -> Truth:
-        boxes = np.empty((0, 2, 3), int)
-        if bag.devices:
-            boxes = boxes_of(outlines_of(numbered_things(bag.read(reading)[1], bag.devices)))
-        return Truth([device.name for device in bag.devices], boxes)
+def _read_truths(bags: list[_Listed], run: Run) -> list[Truth]:
+    def truth(bag: LabelledBag, outcomes: list[Outcome]) -> Truth:
+        masked = [device for device in bag.devices if device.value not in bag.boxes]
+        boxes = []  # Those of masks come first, as in `bag.devices`.
+        if masked:
+            boxes += [*boxes_of(outlines_of(numbered_things(bag.read(run.reading)[1], masked)))]
+        if bag.boxes:
+            with open_file(run.result_file(outcomes[0].scan)) as file:
+                placed = bag.boxes_on(grid := read_grid(file))
+            boxes += [placed[each.value].bounds(grid.shape) for each in bag.devices[len(masked) :]]
+        return Truth([each.name for each in bag.devices], np.array(boxes, int).reshape(-1, 2, 3))
 
     with ThreadPoolExecutor(min(4, usable_cores())) as threads:
         try:
-            return list(
-                tracked(threads.map(truth, bags), "Reading labels", "bag", len(bags), bool(bags))
-            )
+            read = threads.map(truth, *zip(*bags, strict=True))
+            return list(tracked(read, "Reading labels", "bag", len(bags), show=True))
         finally:
             threads.shutdown(cancel_futures=True)
 
 
 class _ScoredRun:
-    def __init__(self, run: Run, table: Path) -> None:
-        self.run, self.table = run, table
-        self._by_path = {os.path.realpath(o.source): o for o in run.outcomes.values() if o.source}
+    def __init__(self, run: Run) -> None:
+        self.run, self.finder = run, ScanFinder(run)
         self._learnt = {bag["digest"] for bag in read_description(run.folder / MODEL)["bags"]}
-
-    def find(self, name: str) -> Outcome | None:
-        """A scan goes by its path from the table, or by its name in the run."""
-        path = printable(os.path.realpath(self.table.parent / name))
-        return self._by_path.get(path) or self.run.outcomes.get(name)
 
     def obstacle(self, outcome: Outcome | None) -> str:
         """Why a bag cannot be scored, if so."""

@@ -9,11 +9,12 @@ import numpy as np
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.dataset import Dataset
+from uxpr_gpu.evaluation.names import OF_SEGMENTS
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.predict.table import stratified_folds
 from uxpr_gpu.settings import Labelling, Repacking, Settings
 from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.samples import TrainingSample
+from uxpr_gpu.training.trainer import TrainingSample
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class SplitDesign:
 
     def splits(self, experiment: str) -> list[Split]:
         tested, config = self.held_out or self.bags, self.bags.config
-        sieved = experiment in ("segments", "unseen-devices")
+        sieved = experiment in OF_SEGMENTS
         settings = config.settings
         if not sieved:
             settings = for_histograms(settings, "five" if experiment.endswith("-five") else "two")

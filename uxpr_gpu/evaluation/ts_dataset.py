@@ -13,7 +13,7 @@ from uxpr_gpu.model.model import TrainingBag
 from uxpr_gpu.predict.table import Table, stratified_folds
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import printable
-from uxpr_gpu.training.samples import TrainingSample
+from uxpr_gpu.training.trainer import TrainingSample
 
 log = logging.getLogger(__name__)
 

@@ -5,6 +5,9 @@ from numpy.typing import NDArray
 
 #: A report finds a device if their boxes overlap this much, as intersection over union.
 LEAST_IOU = 0.25
+#: What tables call a box's ends.
+VOXEL_COLUMNS = tuple(f"{axis}_{end}" for end in ("start", "stop") for axis in "zyx")
+MM_COLUMNS = tuple(f"{axis}_{end}_mm" for end in ("min", "max") for axis in "xyz")
 
 
 def volumes(boxes: np.ndarray) -> NDArray[np.float64]:

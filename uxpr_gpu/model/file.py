@@ -28,7 +28,7 @@ from uxpr_gpu.model.archive import (
 )
 from uxpr_gpu.model.estimators import PICKLED, load_field, load_member, store_field, store_member
 from uxpr_gpu.model.migration import upgraded
-from uxpr_gpu.model.model import Model, TrainingBag, notice_for
+from uxpr_gpu.model.model import Change, Model, TrainingBag, notice_for
 from uxpr_gpu.model.pickles import pickling_versions
 from uxpr_gpu.predict.ensemble import Ensemble
 from uxpr_gpu.predict.members import fit_member
@@ -133,7 +133,8 @@ def _read(file: bytes, path: object) -> Model:
     fields = {name: load_field(entry, contents) for name, entry in description["assembler"].items()}
     bags = [*map(TrainingBag.from_json, description["bags"])]
     stored = description["held_out"], file, refitted_file, description.get("whole_table", True)
-    return Model(settings, ensemble, method_of(settings)(**fields), bags, *stored)
+    changes = [Change(**change) for change in description.get("changes", [])]
+    return Model(settings, ensemble, method_of(settings)(**fields), bags, *stored, changes)
 
 
 def _refit(

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -40,6 +41,8 @@ class TrainingBag:
     boxes: list = field(default_factory=list)  # of its devices, as in `SegmentTree`
     other_boxes: list = field(default_factory=list)  # of its other labelled objects
     inspection: Inspection | None = None  # Formats 1 and 2 have none.
+    complete: bool = True  # If not, the table holds only its labelled objects.
+    out_of_fold: list[int] = field(default_factory=list)  # devices found, and false detections
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
@@ -49,6 +52,25 @@ class TrainingBag:
     @property
     def device_boxes(self) -> np.ndarray:
         return np.array(self.boxes).reshape(-1, 2, 3)
+
+
+class Change(NamedTuple):
+    """What extending a model did on some held-out bags."""
+
+    kind: str  # of those bags: "new", "earlier" or "simulated"
+    bags: int
+    devices: int
+    found: list[int]  # before and after
+    false_detections: list[int]
+
+    @property
+    def is_worse(self) -> bool:
+        """By more than a stray case, and more than 2 points or 0.1 false detections a bag."""
+        lost, gained = (
+            self.found[0] - self.found[1],
+            self.false_detections[1] - self.false_detections[0],
+        )
+        return lost > max(1, 0.02 * self.devices) or gained > max(2, 0.1 * self.bags)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +85,7 @@ class Model:
     refitted_file: bytes = field(default=b"", repr=False)
     #: If not, as in `general`, its table holds only the rows that HIVE-COTE learnt from.
     has_whole_table: bool = True
+    changes: Sequence[Change] = ()  # if it was extended from another
 
     @cached_property
     def digest(self) -> str:
@@ -96,22 +119,28 @@ class Model:
         predict = replace(self.settings.predict, threshold=threshold)  # It checks the range.
         is_fitted = self.repacker.is_fitted
 
-        def edited(file: bytes) -> bytes:
-            contents = unzipped(file)
-            description = json.loads(contents.pop(DESCRIPTION))
+        def edit(description: dict[str, Any]) -> None:
             if description["assembler"]:
                 description["assembler"]["threshold"] = threshold
             if not is_fitted:
                 description["settings"]["predict"]["threshold"] = threshold
+
+        settings = self.settings if is_fitted else replace(self.settings, predict=predict)
+        repacker = replace(self.repacker, threshold=threshold)
+        return replace(self._edited(edit), settings=settings, repacker=repacker)
+
+    def with_changes(self, changes: Sequence[Change]) -> "Model":
+        stored = [change._asdict() for change in changes]
+        return replace(self._edited(lambda about: about.update(changes=stored)), changes=changes)
+
+    def _edited(self, edit: Callable[[dict[str, Any]], None]) -> "Model":
+        def edited(file: bytes) -> bytes:
+            contents = unzipped(file)
+            edit(description := json.loads(contents.pop(DESCRIPTION)))
             return model_file(description, contents)
 
-        return replace(
-            self,
-            settings=self.settings if is_fitted else replace(self.settings, predict=predict),
-            repacker=replace(self.repacker, threshold=threshold),
-            file=edited(self.file),
-            refitted_file=self.refitted_file and edited(self.refitted_file),
-        )
+        refitted_file = self.refitted_file and edited(self.refitted_file)
+        return replace(self, file=edited(self.file), refitted_file=refitted_file)
 
     @cached_property
     def training_range(self) -> TrainingRange:

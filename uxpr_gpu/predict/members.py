@@ -76,6 +76,8 @@ def fit_booster(table: Table, n_classes: int, settings: Boosting, seed: int, gpu
 def _undersampled(table: Table, settings: Predicting) -> tuple[Table, float]:
     """The rows that a slow member is given, and how many others each non-electrical stands for."""
     rng, odds = np.random.default_rng(settings.seed), 1.0
+    if table.weight is not None and not table.weight.all():
+        table = table[table.weight > 0]
     others, electrical = np.flatnonzero(table.target == 0), np.flatnonzero(table.target)
     count = round((settings.others_per_electrical or 0) * len(electrical))
     if 0 < count < len(others):

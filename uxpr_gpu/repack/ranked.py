@@ -12,13 +12,12 @@ from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree, build_tree, outermost
 from uxpr_gpu.geometry.regions import Regions
+from uxpr_gpu.labels.objects import OTHER_DEVICE
 from uxpr_gpu.predict.members import Member
 from uxpr_gpu.predict.table import Probabilities
 from uxpr_gpu.predict.vote import SUSPECT
 from uxpr_gpu.repack.findings import Candidate, Findings, Repacker, make_device
 from uxpr_gpu.settings import Settings
-
-OTHER = "other device"
 
 
 class Detection(NamedTuple):
@@ -41,14 +40,19 @@ class RankedRepacker(Repacker):
     #: A class is named from this probability on. Formats 1 and 2 name the likeliest.
     named_from: float = field(default=0, kw_only=True)
 
+    @property
+    def reached(self) -> list[float]:
+        """At its threshold, out of fold: the share of devices found, and false detections a bag."""
+        return [[0.0, 0.0], *(rest for lowest, *rest in self.curve if lowest >= self.threshold)][-1]
+
     def name(self, probabilities: np.ndarray) -> str:
         """From one for each of `classes`, given that it is a device."""
-        totals = {OTHER: 0.0}
+        totals = {OTHER_DEVICE: 0.0}
         for name, probability in zip(self.classes, probabilities.tolist(), strict=True):
             totals[name] = totals.get(name, 0) + probability
         totals.pop("", None)
         best = max(totals, key=totals.__getitem__)
-        return best if totals[best] >= self.named_from * sum(totals.values()) else OTHER
+        return best if totals[best] >= self.named_from * sum(totals.values()) else OTHER_DEVICE
 
     @abstractmethod
     def detect(

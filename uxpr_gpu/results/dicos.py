@@ -12,6 +12,7 @@ from pydicom import DataElement, Dataset, FileMetaDataset, config, uid
 from pydicom.datadict import dictionary_VR, tag_for_keyword
 
 from uxpr_gpu.geometry.boxes import iou
+from uxpr_gpu.labels.boxes import THREAT_PREFIX
 from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.hdf5 import read_devices, read_unpacking
 from uxpr_gpu.results.masks import plain
@@ -120,7 +121,7 @@ def _threat(result: h5py.File, device: Device, slices: list[Dataset], moment: st
         ATDAssessmentSequence=[
             _dataset(
                 ThreatCategory="LAPTOP" if device.kind == "laptop" else "OTHER",
-                ThreatCategoryDescription=f"electric device: {plain(device.kind)}",
+                ThreatCategoryDescription=THREAT_PREFIX + plain(device.kind),
                 ATDAbilityAssessment="NO_INTERFERENCE",
                 ATDAssessmentFlag="THREAT",
                 ATDAssessmentProbability=device.probability,

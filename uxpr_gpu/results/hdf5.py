@@ -3,7 +3,7 @@
 import io
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.geometry.regions import Regions
+from uxpr_gpu.labels.boxes import Grid
 from uxpr_gpu.repack.findings import Candidate, Device
 from uxpr_gpu.scans.inspection import Inspection, inspect_geometry
 from uxpr_gpu.settings import Unpacking
@@ -115,8 +116,11 @@ def open_file(path: Path) -> Iterator[h5py.File]:
         yield file
 
 
-def write_result(path: Path, result: "Result", picture: bytes, about: Mapping[str, Any]) -> None:
-    """`about` holds the attributes that say where the result came from."""
+def write_result(
+    path: Path, result: "Result", pictures: Sequence[bytes], about: Mapping[str, Any]
+) -> None:
+    """`pictures` are the bag's and then its close-ups. `about` says where the result came from."""
+    picture, *closeups = (np.frombuffer(jpeg, np.uint8) for jpeg in pictures)
     with new_file(path) as file:
         with result.timings.of("write"):
             _write_volume(file, "rating", result.rating, result.voted.start)
@@ -124,7 +128,10 @@ def write_result(path: Path, result: "Result", picture: bytes, about: Mapping[st
             rows = [tuple(vars(device).values()) for device in result.devices]
             file["devices"] = np.array(rows, _DEVICE)
             file["candidates"] = np.array([*map(tuple, result.candidates)], _CANDIDATE)
-            file["picture"] = np.frombuffer(picture, np.uint8)
+            file["picture"] = picture
+            stored = file.create_dataset("closeups", len(closeups), h5py.vlen_dtype(np.uint8))
+            for i, closeup in enumerate(closeups):
+                stored[i] = closeup
             write_segments(file, result.segments)
             write_inspection(file, result.inspection)
             for name, opinion in result.opinions.items():
@@ -152,6 +159,11 @@ def read_candidates(file: h5py.File) -> list[Candidate]:
         Candidate(kind.decode(), float(probability), box.tolist(), float(threshold))
         for kind, probability, box, threshold in file["candidates"][()]
     ]
+
+
+def read_grid(file: h5py.File) -> Grid:
+    about = file.attrs
+    return Grid(tuple(about["shape"].tolist()), about["affine"], about.get("itk_affine"))
 
 
 def read_unpacking(file: h5py.File) -> Unpacking:

@@ -15,13 +15,18 @@ _CHECKSUM = b', "crc32": '
 
 
 def read_journal(folder: Path) -> dict[str, Outcome]:
+    with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as journal:
+        return parse_lines(journal)
+    return {}
+
+
+def parse_lines(lines: Iterable[bytes]) -> dict[str, Outcome]:
     """The last outcome of each scan."""
     outcomes = {}
-    with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as journal:
-        for line in journal:
-            with suppress(ValueError, TypeError, KeyError, AttributeError):
-                outcome = _parse(line)
-                outcomes[outcome.scan] = outcome
+    for line in lines:
+        with suppress(ValueError, TypeError, KeyError, AttributeError):
+            outcome = _parse(line)
+            outcomes[outcome.scan] = outcome
     return outcomes
 
 

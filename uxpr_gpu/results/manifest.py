@@ -21,7 +21,8 @@ MANIFEST = RUN_MARKER
 MODEL = "model.uxpr"
 #: Only if the model needs a refit, which is done once so that all workers agree.
 REFITTED_MODEL = "model-refitted.uxpr"
-_TABLES = ("summary.csv", "devices.csv", "replaced.csv")
+MARKS, REVIEW = "marks.jsonl", "review.csv"
+_TABLES = ("summary.csv", "devices.csv", "replaced.csv", REVIEW, MARKS)
 _OWN_NAMES = ("scans", "replaced", "report", *_TABLES, "run.log", MODEL, REFITTED_MODEL, JOURNAL)
 
 log = logging.getLogger(__name__)

@@ -8,11 +8,11 @@ from contextlib import suppress
 from itertools import islice, takewhile
 from pathlib import Path
 
-from uxpr_gpu.errors import SetupError
+from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run
-from uxpr_gpu.scans import Source, find_scans
-from uxpr_gpu.scans.contents import current_digest
+from uxpr_gpu.scans import Reading, Scan, Source, find_scans, read_source
+from uxpr_gpu.scans.contents import current_digest, read_unchanging
 from uxpr_gpu.system.files import printable
 
 
@@ -118,3 +118,27 @@ def locate(run: Run, inputs: Sequence[Path] = ()) -> dict[str, Source]:
     return {
         source.name: source for source in found.new if source.name in found.missing
     } | found.matched
+
+
+def read_screened(outcome: Outcome, source: Source | None) -> Scan:
+    """Read a scan again, if it still holds the bytes that were screened."""
+    if source is None:
+        raise ScanError("It is no longer in the inputs. Say where it is with --inputs.")
+    scan, contents = read_unchanging(source, Reading.from_json(outcome.read), read_source)
+    if contents.digest != outcome.digest and contents.fingerprint != outcome.fingerprint:
+        raise ScanError("Its files have changed since. Run `uxpr screen` again first.")
+    return scan
+
+
+class ScanFinder:
+    """A table may give a scan's path or its name in the run, and may have lost spaces around it."""
+
+    def __init__(self, run: Run) -> None:
+        self._by_name, outcomes = run.outcomes, run.outcomes.values()
+        present_last = sorted(outcomes, key=lambda outcome: not outcome.gone)
+        self._by_path = {os.path.realpath(o.source): o for o in present_last if o.source}
+        self._by_bare_name = {outcome.scan.strip(): outcome for outcome in outcomes}
+
+    def find(self, name: str, folder: Path) -> Outcome | None:
+        by_path = self._by_path.get(printable(os.path.realpath(folder / name)))
+        return by_path or self._by_name.get(name) or self._by_bare_name.get(name.strip())

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
+from uxpr_gpu.geometry.boxes import MM_COLUMNS, VOXEL_COLUMNS
 from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.outcome import Outcome, result_path
 from uxpr_gpu.system.tables import Rows
@@ -15,10 +16,7 @@ _SCAN_COLUMNS = {
     **{"scan": "str", "status": "str", "devices": "Int64", "score": "float"},
     **dict.fromkeys(("result", "error", "trained_on", "caution", "note"), "str"),
 }
-_BOX_COLUMNS = {
-    **{f"{axis}_{end}": "int" for end in ("start", "stop") for axis in "zyx"},
-    **{f"{axis}_{end}_mm": "float" for end in ("min", "max") for axis in "xyz"},
-}
+_BOX_COLUMNS = dict.fromkeys(VOXEL_COLUMNS, "int") | dict.fromkeys(MM_COLUMNS, "float")
 _DEVICE_COLUMNS = {
     **{"scan": "str", "number": "int", "class": "str", "probability": "float"},
     **_BOX_COLUMNS,

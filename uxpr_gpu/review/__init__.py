@@ -1,1 +1,1 @@
-"""Pictures of bags, and the triage page that shows them."""
+"""Pictures of bags, the page that shows them, and its server."""

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from uxpr_gpu.extract.segments import Segments
+from uxpr_gpu.review.volume import voxels_of
 from uxpr_gpu.scans.geometry import spacing_of
 
 SIDE = 200  # pixels
@@ -68,13 +69,10 @@ def _view(segments: Segments, axis: int, depth_mm: np.ndarray) -> tuple[np.ndarr
 
     A miniature shows only the slab at that depth. Without one, it is the whole bag's projection.
     """
-    spacing_mm, small = np.array(spacing_of(segments.affine)), segments.miniature
-    if small is None:
-        return segments.projections[axis], np.zeros(3), spacing_mm
-    origin_mm = small.origin_mm + (spacing_mm - small.spacing_mm) / 2
-    first, last = ((depth_mm - origin_mm[axis]) / small.spacing_mm[axis]).astype(int)
-    slab = small.levels.take(range(first, last + 1), axis, mode="clip")
-    density = 0.6 * slab.max(axis=axis) + 0.4 * slab.mean(
-        axis=axis
-    )  # Metal shows, and so does bulk.
-    return (255 - density).astype(np.uint8), origin_mm, small.spacing_mm
+    if segments.miniature is None:
+        return segments.projections[axis], np.zeros(3), np.array(spacing_of(segments.affine))
+    levels, corner_mm, spacing_mm = voxels_of(segments)
+    first, last = ((depth_mm - corner_mm[axis]) / spacing_mm[axis]).astype(int)
+    slab = levels.take(range(first, last + 1), axis, mode="clip")
+    density = 0.6 * slab.max(axis=axis) + 0.4 * slab.mean(axis=axis)  # Metal and bulk both show.
+    return (255 - density).astype(np.uint8), corner_mm, spacing_mm

@@ -7,11 +7,9 @@ from typing import NamedTuple
 from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.results.hdf5 import open_file
 from uxpr_gpu.results.masks import export_ct, export_nifti, export_slicer
-from uxpr_gpu.results.matching import locate
+from uxpr_gpu.results.matching import locate, read_screened
 from uxpr_gpu.results.outcome import Outcome, result_path
 from uxpr_gpu.results.run import Run
-from uxpr_gpu.scans import Reading, Scan, Source, read_source
-from uxpr_gpu.scans.contents import read_unchanging
 from uxpr_gpu.system.progress import tracked
 
 #: How each format's files end, by which other programs know them. The first is the default.
@@ -59,9 +57,7 @@ def export(run: Run, paths: dict[str, Path], how: Export) -> Iterator[str]:
         _write(run.result_file(name), path, how)
         try:
             if how.with_ct:
-                export_ct(
-                    _screened_scan(run.outcomes[name], sources.get(name)), how.ct_beside(path)
-                )
+                export_ct(read_screened(run.outcomes[name], sources.get(name)), how.ct_beside(path))
         except ScanError as error:
             yield f"{name}: its CT was not written. {error}"
 
@@ -80,12 +76,3 @@ def _write(result_file: Path, path: Path, how: Export) -> None:
             from uxpr_gpu.review.channels import draw_channels
 
             draw_channels(result, path)
-
-
-def _screened_scan(outcome: Outcome, source: Source | None) -> Scan:
-    if source is None:
-        raise ScanError("It is no longer in the inputs. Say where it is with --inputs.")
-    scan, contents = read_unchanging(source, Reading.from_json(outcome.read), read_source)
-    if contents.digest != outcome.digest and contents.fingerprint != outcome.fingerprint:
-        raise ScanError("Its files have changed since. Run `uxpr screen` again first.")
-    return scan

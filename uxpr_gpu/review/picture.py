@@ -1,24 +1,30 @@
 """One bag's picture: three projections at true proportions, and its devices in 3D."""
 
 import io
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from uxpr_gpu.extract.segments import Segments
+from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.repack.findings import Findings
 from uxpr_gpu.review.surfaces import Camera
 from uxpr_gpu.scans.geometry import spacing_of
 
-PANEL = 420  # pixels
-ORANGE, BLUE, INK = (240, 120, 0), (40, 110, 230), (40, 40, 40)
+PANEL, MARGIN = 420, 20  # pixels
+#: Of the devices, in turn.
+COLOURS = (
+    *((230, 100, 0), (0, 140, 70), (200, 30, 140), (20, 90, 220)),
+    *((150, 120, 0), (120, 60, 200), (0, 140, 150), (200, 30, 30)),
+)
+_SUSPECT, INK = (130, 170, 215), (40, 40, 40)
 #: For the view along each axis: the axes that run down and across it.
 _AXES = {1: (0, 2), 0: (1, 2), 2: (1, 0)}
-_MARGIN = 20
 
 
 def draw_bag(segments: Segments, found: Findings) -> bytes:
-    """Return a JPEG. Likely is orange and unlikely blue."""
+    """Return a JPEG. Each device has its colour, and other suspect matter is pale blue."""
     panels = [_projection(segments, found, 1), _solid(segments, found)]
     panels += [_projection(segments, found, axis) for axis in (0, 2)]
     sheet = Image.new("RGB", (2 * PANEL, 2 * PANEL))
@@ -28,12 +34,20 @@ def draw_bag(segments: Segments, found: Findings) -> bytes:
     return jpeg.getvalue()
 
 
+def _tints(found: Findings) -> Iterator[tuple[Regions, tuple[int, int, int]]]:
+    yield found.voted, _SUSPECT
+    turn = (found.numbers - 1) % len(COLOURS)
+    for i in np.unique(turn)[::-1]:
+        yield found.likely.select(turn == i), COLOURS[i]
+
+
 def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
     (down, across), upward = _AXES[axis], axis == 1  # From above, z leads away as in the 3D view.
     shape, spacing_mm = np.array(segments.scan_shape), segments.scan_spacing_mm
-    per_mm = (PANEL - 2 * _MARGIN) / (shape * spacing_mm).max()
-    per_voxel = (per_mm * spacing_mm)[[across, down]]
-    width, height = np.rint(shape[[across, down]] * per_voxel).astype(int).clip(1).tolist()
+    per_mm = (PANEL - 2 * MARGIN) / (shape * spacing_mm).max()
+    width, height = (
+        np.rint((per_mm * spacing_mm * shape)[[across, down]]).astype(int).clip(1).tolist()
+    )
 
     def fitted(plane: np.ndarray) -> Image.Image:
         plane = (plane.T if down > across else plane)[:: -1 if upward else 1]
@@ -41,7 +55,7 @@ def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
 
     grey = fitted(segments.projections[axis])
     image = grey.convert("RGB")
-    for regions, colour in ((found.voted, BLUE), (found.likely, ORANGE)):
+    for regions, colour in _tints(found):
         dark, light = (
             tuple(round(a * c + b) for c in colour) for a, b in ((0.25, 0), (0.5, 0.5 * 255))
         )
@@ -53,20 +67,13 @@ def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
     panel.paste(image, tuple(corner.tolist()))
     draw = ImageDraw.Draw(panel)
     draw.rectangle([*corner - 1, *corner + np.array([width, height])], outline=(205, 205, 205))
-    for device in reversed(found.devices):
-        box = np.array(device.box_voxels)[:, [across, down]] * per_voxel
-        if upward:
-            box[:, 1] = height - box[::-1, 1]
-        low, high = corner + box
-        draw.rectangle([*low - 1, *high + 1], outline=ORANGE)
-        _badge(draw, low - 5, device.number)
     title = (
         f"Along {'zyx'[axis]} ({'zyx'[across]} across, {'zyx'[down]} {'up' if upward else 'down'})"
     )
-    _caption(draw, (_MARGIN, 3), title)
+    _caption(draw, (MARGIN, 3), title)
     bar_mm = 10 ** np.floor(np.log10(0.4 * PANEL / per_mm))
-    draw.line([_MARGIN, PANEL - 10, _MARGIN + bar_mm * per_mm, PANEL - 10], INK, 2)
-    _caption(draw, (_MARGIN + 6 + bar_mm * per_mm, PANEL - 18), f"{bar_mm:g} mm")
+    draw.line([MARGIN, PANEL - 10, MARGIN + bar_mm * per_mm, PANEL - 10], INK, 2)
+    _caption(draw, (MARGIN + 6 + bar_mm * per_mm, PANEL - 18), f"{bar_mm:g} mm")
     return panel
 
 
@@ -80,22 +87,13 @@ def _solid(segments: Segments, found: Findings) -> Image.Image:
         camera = Camera(box, segments.scan_shape * segments.scan_spacing_mm, PANEL)
         light, cover = camera.shade(segments.regions.select(segments.parent < 0), coarseness=2)
         panel.paste(ImageOps.colorize(light, (120, 125, 135), (240, 242, 246)), mask=cover)
-        for regions, colour in ((found.voted, BLUE), (found.likely, ORANGE)):
+        for regions, colour in _tints(found):
             if len(regions):
                 light, cover = camera.shade(regions)
                 lit = ImageOps.colorize(light, "black", tuple(min(255, c + 45) for c in colour))
                 panel.paste(lit, mask=cover)
-        for device in reversed(found.devices):
-            middle = np.mean(device.box_voxels, axis=0)[:, None]
-            down, right, _ = PANEL * camera.place(middle, segments.scan_spacing_mm)[:, 0]
-            _badge(draw, np.array([right, down]), device.number)
-    _caption(draw, (_MARGIN, 3), "In 3D, from above")
+    _caption(draw, (MARGIN, 3), "In 3D, from above")
     return panel
-
-
-def _badge(draw: ImageDraw.ImageDraw, at: np.ndarray, number: int) -> None:
-    draw.ellipse([*at - 9, *at + 9], INK, "white")
-    draw.text(tuple(at), str(number), "white", ImageFont.load_default(12), "mm")
 
 
 def _caption(draw: ImageDraw.ImageDraw, at: tuple[float, float], text: str) -> None:

@@ -24,13 +24,13 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 @dataclass(frozen=True)
 class Row:
-    """The cells of one line by column, without surrounding spaces."""
+    """The cells of one line by column. Indexing drops the spaces around them."""
 
     where: str
     cells: dict[str, str]
 
     def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
+        return self.cells.get(column, "").strip()
 
     def error(self, cause: str) -> SetupError:
         return SetupError(f"{self.where}: {cause}")
@@ -47,24 +47,23 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     readings = [_lines(path, text, separator) for separator in _SEPARATORS]
     _, lines, at = max(
         (
-            (_likeness(cells, required), lines, at)
+            (_likeness(cells, (*required, *optional[:3])), lines, at)
             for lines in readings
             for at, (_, cells) in enumerate(lines[:50])
         ),
         key=lambda candidate: candidate[0],
         default=(0, [(1, [])], 0),
     )
-    header = [cell.lower() for cell in lines[at][1]]
+    header = _as_header(lines[at][1])
     _check_header(path, header, required, optional)
     rows = []
     for number, cells in lines[at + 1 :]:
         row = Row(f"{path}, line {number}", dict(zip(header, cells, strict=False)))
-        if any(cells[len(header) :]):
+        if "".join(cells[len(header) :]).strip():
             raise row.error(
                 "it has more cells than the header. Put text with separators in quotes."
             )
-        repeats_header = [cell.lower() for cell in cells] == header
-        if any(row[column] for column in required) and not repeats_header:
+        if any(row[column] for column in (*required, *optional)) and _as_header(cells) != header:
             rows.append(row)
     return rows
 
@@ -72,18 +71,18 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 def _lines(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        return [
-            (reader.line_num, [cell.strip() for cell in cells])
-            for cells in reader
-            if "".join(cells).strip()
-        ]
+        return [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
         raise SetupError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
 
 
+def _as_header(cells: list[str]) -> list[str]:
+    return [cell.strip().lower() for cell in cells]
+
+
 def _likeness(cells: list[str], columns: Sequence[str]) -> int:
     """How much a line looks like the header."""
-    cells = [cell.lower() for cell in cells]
+    cells = _as_header(cells)
     return sum((name in cells) + bool(get_close_matches(name, cells, 1, 0.75)) for name in columns)
 
 
@@ -96,10 +95,10 @@ def _check_header(
             raise SetupError(f"{path}: the column '{name}' appears twice. Remove one.")
         if name in header:
             continue
-        if near := get_close_matches(name, unknown, 1, 0.6 if name in required else 0.9):
+        if near := get_close_matches(name, unknown, 1, 0.6 if name in required else 0.8):
             raise SetupError(f"{path}: unknown column '{near[0]}'. Did you mean '{name}'?")
         if name in required:
-            raise SetupError(f"{path}: no column '{name}'. The header is: {','.join(required)}")
+            raise SetupError(f"{path}: no column '{name}'. Add it to the header.")
 
 
 class Rows(NamedTuple):

@@ -1,39 +1,26 @@
-"""A labelled bag, reduced to what training needs, and kept so that it is sieved only once."""
+"""A labelled bag, reduced to what training needs."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import gcd
-from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from uxpr_gpu.backends.base import Backend
-from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.extract.segments import Segments
-from uxpr_gpu.labels.objects import Labelled, LabelledBag
+from uxpr_gpu.extract.tree import build_tree
+from uxpr_gpu.geometry.boxes import volumes
+from uxpr_gpu.labels.boxes import Box
+from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.pipeline import Timings, find_segments
-from uxpr_gpu.repack.methods import method_of
-from uxpr_gpu.results.hdf5 import (
-    new_file,
-    open_file,
-    read_inspection,
-    read_segments,
-    write_inspection,
-    write_segments,
-)
-from uxpr_gpu.scans import Reading, Scan, Source
+from uxpr_gpu.scans import Scan
 from uxpr_gpu.scans.inspection import Inspection, inspect_scan
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.system.files import code_digest
-from uxpr_gpu.system.machine import usable_cores
-from uxpr_gpu.system.progress import tracked
+from uxpr_gpu.training.box_labels import BoxLabel, label_box
 from uxpr_gpu.unpack.levels import scan_levels
 from uxpr_gpu.unpack.working_grid import nearest_voxels
 
@@ -43,11 +30,15 @@ _DIRECTIONS = np.array([d for d in product(range(-2, 3), repeat=3) if gcd(*d) ==
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """Outlines and boxes count the scan's own voxels."""
+
     segments: Segments
-    things: list[Labelled]  # see `_in_order`
-    shared: NDArray[np.uint32]  # [segment, thing]: the voxels that they have in common
-    outlines: NDArray[np.int64]  # [thing, direction]: the (z, y, x) of its farthest voxel that way
+    things: list[Labelled]  # see `in_order`
     inspection: Inspection
+    shared: NDArray[np.uint32]  # [segment, thing]: the voxels that they have in common
+    outlines: np.ndarray  # [thing, direction]: the (z, y, x) of its farthest voxel that way
+    thing_boxes: NDArray[np.int64]  # as in `Regions`
+    doubtful: NDArray[np.bool_]  # segments in a device's box that may or may not be of it
 
     @property
     def devices(self) -> list[Labelled]:
@@ -60,28 +51,85 @@ class Example:
 
     @property
     def boxes(self) -> NDArray[np.int64]:
-        """Of the devices, as in `Regions`. Like `outlines`, they count the scan's own voxels."""
-        return boxes_of(self.outlines[: len(self.devices)])
+        """Of the devices."""
+        return self.thing_boxes[: len(self.devices)]
 
 
-def _in_order(things: list[Labelled]) -> list[Labelled]:
+def in_order(things: list[Labelled]) -> list[Labelled]:
     """The devices, and then as many other objects as a byte can number."""
     return sorted(things, key=lambda thing: not thing.electrical)[:MAX_DEVICES]
 
 
 def make_example(
-    backend: Backend, scan: Scan, labels: np.ndarray, things: list[Labelled], settings: Settings
+    backend: Backend,
+    scan: Scan,
+    labels: np.ndarray,
+    things: list[Labelled],
+    settings: Settings,
+    boxes: Mapping[int, Box] | None = None,
 ) -> Example:
-    if sum(thing.electrical for thing in things) > MAX_DEVICES:
-        raise SetupError(f"{scan.source}: over {MAX_DEVICES} devices are labelled. Check its rows.")
     inspection, levels = inspect_scan(scan), scan_levels(scan, settings.unpack)
     segments = find_segments(backend, levels, scan.affine, settings, Timings())
-    things = _in_order(things)
-    numbered = numbered_things(labels, things)
-    working = backend.upload(nearest_voxels(numbered, segments.regions.shape))
-    (shared,) = backend.download(backend.histograms(working, segments.regions))
-    shared = shared[:, 1 : len(things) + 1].copy()
-    return Example(segments, things, shared, outlines_of(numbered), inspection)
+    return label_example(backend, scan.source, segments, inspection, things, boxes or {}, labels)
+
+
+def label_example(
+    backend: Backend,
+    name: str,
+    segments: Segments,
+    inspection: Inspection,
+    things: list[Labelled],
+    boxes: Mapping[int, Box],
+    labels: np.ndarray | None = None,
+) -> Example:
+    """Each thing is a value of `labels`, or has one of the `boxes`, which are in voxels."""
+    if sum(thing.electrical for thing in things) > MAX_DEVICES:
+        raise SetupError(f"{name}: over {MAX_DEVICES} devices are labelled. Check its rows.")
+    things, shape = in_order(things), segments.regions.shape
+    outlines = np.zeros((len(things), len(_DIRECTIONS), 3))
+    is_masked = np.array([thing.value not in boxes for thing in things], bool)
+    working, doubtful = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
+    if labels is not None and is_masked.any():
+        numbered = numbered_things(labels, things)
+        outlines[is_masked], working = outlines_of(numbered), nearest_voxels(numbered, shape)
+    thing_boxes, is_free = boxes_of(outlines).astype(int), working == 0
+    for i in (boxed := np.flatnonzero(~is_masked)):
+        thing_boxes[i] = boxes[things[i].value].bounds(segments.scan_shape)
+
+    tree, in_box = build_tree(segments), np.zeros(len(segments))
+    # A device is painted over other things, and a small one over a large one.
+    for i in sorted(boxed, key=lambda i: (things[i].electrical, -volumes(thing_boxes[i]))):
+        label = label_box(backend, segments, tree, boxes[things[i].value])
+        if things[i].electrical and not label.inside.any():
+            raise SetupError(
+                f"{name}: the box of its {things[i].name}, {thing_boxes[i].tolist()}, holds "
+                "nothing. Check the order of its axes and its units, or remove its row."
+            )
+        working[label.window][label.own & is_free[label.window]] = i + 1
+        outlines[i] = _boxed_outline(label, thing_boxes[i], np.divide(segments.scan_shape, shape))
+        if things[i].electrical:
+            doubtful[label.window] |= label.own | label.doubtful
+            in_box = np.maximum(in_box, label.inside)
+
+    def counted(volume: np.ndarray) -> np.ndarray:
+        return backend.download(backend.histograms(backend.upload(volume), segments.regions))[0]
+
+    shared, is_doubtful = counted(working)[:, 1 : len(things) + 1].copy(), in_box > 0
+    if is_doubtful.any():
+        is_doubtful &= (in_box > 0.4) & (counted(doubtful)[:, 1] > 0.2 * segments.voxels)
+        is_doubtful &= shared.max(axis=1) <= segments.voxels / 2
+    return Example(segments, things, inspection, shared, outlines, thing_boxes, is_doubtful)
+
+
+def _boxed_outline(label: BoxLabel, box: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Segments lack a device's light case and a rough box is too large, so this lies midway."""
+    if not label.own.any():
+        return np.where(_DIRECTIONS > 0, box[1] - 1, box[0])
+    corner = [axis.start for axis in label.window]
+    points = (outlines_of(label.own.view(np.uint8))[0] + corner + 0.5) * scale - 0.5
+    low, sides = points.min(axis=0), np.ptp(points, axis=0)
+    stretched = box[0] + (points - low + 1e-3) / (sides + 2e-3) * (box[1] - 1 - box[0])
+    return (points + stretched) / 2
 
 
 def numbered_things(labels: np.ndarray, things: list[Labelled]) -> NDArray[np.uint8]:
@@ -95,67 +143,17 @@ def numbered_things(labels: np.ndarray, things: list[Labelled]) -> NDArray[np.ui
 
 
 def outlines_of(numbered: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """Of the numbers that it holds."""
     outlines = []
     for number, box in enumerate(ndimage.find_objects(numbered), 1):
-        mask = numbered[box] == number
-        z, y = np.nonzero(mask.any(axis=2))
-        ends = mask.argmax(axis=2), mask.shape[2] - 1 - mask[..., ::-1].argmax(axis=2)
-        points = np.hstack([(z, y, x[z, y]) for x in ends]).T + [axis.start for axis in box]
-        outlines.append(points[(_DIRECTIONS @ points.T).argmax(axis=1)])
+        if box:
+            mask = numbered[box] == number
+            z, y = np.nonzero(mask.any(axis=2))
+            ends = mask.argmax(axis=2), mask.shape[2] - 1 - mask[..., ::-1].argmax(axis=2)
+            points = np.hstack([(z, y, x[z, y]) for x in ends]).T + [axis.start for axis in box]
+            outlines.append(points[(_DIRECTIONS @ points.T).argmax(axis=1)])
     return np.array(outlines, np.int64).reshape(-1, len(_DIRECTIONS), 3)
 
 
-def boxes_of(outlines: NDArray[np.int64]) -> NDArray[np.int64]:
+def boxes_of(outlines: np.ndarray) -> np.ndarray:
     return np.stack((outlines.min(axis=1), outlines.max(axis=1) + 1), axis=1)
-
-
-def load_examples(
-    bags: Sequence[LabelledBag],
-    settings: Settings,
-    reading: Reading,
-    backend: Literal["cpu", "gpu"],
-    cache: Path,
-) -> Iterator[Example]:
-    """Yield each bag's example. A few are made at once, so that reading is not waited for."""
-    at_once = min(usable_cores(), 4) if backend == "cpu" else 2
-    made_with = settings.unpack, settings.extract, method_of(settings).needs_miniature
-
-    def load(bag: LabelledBag) -> Example:
-        path = cache / f"{bag_key(bag, reading, made_with)}.h5"
-        try:
-            with open_file(path) as file:
-                shared, outlines = file["shared"][()], file["outlines"][()]
-                things, inspection = _in_order(bag.objects), read_inspection(file)
-                return Example(read_segments(file), things, shared, outlines, inspection)
-        except (OSError, KeyError):
-            pass
-        worker = make_backend(backend, max(1, usable_cores() // at_once))
-        example = make_example(worker, *bag.read(reading), bag.objects, settings)
-        with new_file(path) as file:
-            write_segments(file, example.segments)
-            write_inspection(file, example.inspection)
-            file["shared"], file["outlines"] = example.shared, example.outlines
-        return example
-
-    with ThreadPoolExecutor(at_once) as threads:
-        try:
-            yield from tracked(threads.map(load, bags), "Unpacking", "bag", len(bags), show=True)
-        finally:
-            threads.shutdown(cancel_futures=True)
-
-
-def bag_key(bag: LabelledBag, reading: Reading, settings: object) -> str:
-    """A digest of all that is made into a bag's cache entry."""
-    labels = []
-    for path, numbers in bag.masks.items():
-        files = sorted(path.rglob("*")) or sorted(_with_companions(path))
-        labels.append((Source("", path, "", tuple(files)).fingerprint(), numbers))
-    scan = bag.source(reading)
-    made_from = code_digest(), scan.path, scan.fingerprint(), labels, bag.objects, reading, settings
-    return hashlib.sha256(ascii(made_from).encode()).hexdigest()[:32]
-
-
-def _with_companions(file: Path) -> Iterator[Path]:
-    """A header's voxels may lie in a file beside it."""
-    stem = file.name.partition(".")[0]
-    return (other for other in file.parent.iterdir() if other.name.partition(".")[0] == stem)

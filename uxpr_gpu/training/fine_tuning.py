@@ -1,46 +1,111 @@
 """Extend a model that is too large to carry its training table, such as `general`.
 
-XGBoost gains some trees and the network is tuned. What turns their answers into devices stays.
+XGBoost gains some trees and the network is tuned. Both are also held to their own earlier answers
+on fresh simulated bags, which is distillation. What turns their answers into devices stays.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from uxpr_gpu.model.file import new_model
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.predict.boosting import Boosted
+from uxpr_gpu.predict.ensemble import Ensemble
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.predict.vote import XGBOOST
 from uxpr_gpu.repack.linked.method import Linked
+from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import progress_bar
-from uxpr_gpu.training.network import fit_network, interpolated
+from uxpr_gpu.training.comparison import HeldOut, change_on, tally
+from uxpr_gpu.training.network import tune_network
 from uxpr_gpu.training.ranking import reported_names
-from uxpr_gpu.training.samples import TrainingSample
+from uxpr_gpu.training.replay import simulated_examples
+from uxpr_gpu.training.samples import make_sample
+from uxpr_gpu.training.trainer import TrainingSample
 
-_ROUNDS, _STEPS_A_BAG, _MOST_STEPS = 30, 10, 2000
-#: Of the usual learning rate; and of the way from the old weights to the tuned ones.
-_RATE, _SHARE = 0.15, 0.6
+_REPLAYED_BAGS, _COMPARED_BAGS = 20, 16
+_ROUNDS, _MOST_ROWS = 40, 400_000
+_STEPS_A_BAG, _STEPS = 30, (500, 6000)
 
 
-def fine_tuned(earlier: Model, samples: list[TrainingSample], gpu: bool) -> Model:
-    ensemble, repacker, settings = earlier.ensemble, earlier.repacker, earlier.settings
-    bags, seed = [each.bag for each in samples], settings.predict.seed
+def fine_tuned(
+    earlier: Model,
+    samples: list[TrainingSample],
+    held_out: dict[str, HeldOut],
+    cache: Path,
+    gpu: bool,
+) -> Model:
+    """A second model is tuned without the bags that are `held_out`, only to be tested on those."""
+    if not any(len(each.rows) for each in samples):
+        return _as_file(earlier, samples)
+    settings, known = earlier.settings, {bag.digest for bag in earlier.bags}
+    examples = simulated_examples(_REPLAYED_BAGS + _COMPARED_BAGS, settings, cache)
+    replayed = [make_sample("", True, each, "", settings) for each in examples[:_REPLAYED_BAGS]]
+    fresh = [(example, True) for example in examples[_REPLAYED_BAGS:]]
+    del examples
+    held_out = {digest: bag for digest, bag in held_out.items() if digest not in known}
+    plan = [("simulated", samples, fresh)]
+    if held_out and (rest := [s for s in samples if len(s.rows) and s.bag.digest not in held_out]):
+        plan.append(("new", rest, list(held_out.values())))
+
+    def tune_and_test(kind: str, learnt: list[TrainingSample], tested: list[HeldOut]) -> tuple:
+        model = tuned(earlier, learnt, replayed, gpu, bar.update)
+        return model, change_on(kind, tested, tally(earlier, tested), tally(model, tested))
+
+    steps = sum(_steps(learnt) for _, learnt, _ in plan)
+    with threadpool_limits(1, "blas"), progress_bar("Tuning the network", "step", steps) as bar:
+        done = Parallel(min(2, usable_cores()), prefer="threads")(
+            delayed(tune_and_test)(*each) for each in plan
+        )
+    return _as_file(done[0][0], samples).with_changes([change for _, change in done[::-1]])
+
+
+def _steps(samples: list[TrainingSample]) -> int:
+    return int(np.clip(_STEPS_A_BAG * len(samples), *_STEPS))
+
+
+def tuned(
+    earlier: Model,
+    samples: list[TrainingSample],
+    replayed: list[TrainingSample],
+    gpu: bool,
+    progress: Callable[[], object],
+) -> Model:
+    """Its file is still the earlier model's."""
+    repacker, settings = earlier.repacker, earlier.settings
     assert isinstance(repacker, Linked)
-    if sum(len(each.rows) for each in samples):
-        rows, member = Table.join([each.rows for each in samples]), ensemble.members[XGBOOST]
-        how = replace(settings.predict.xgboost, rounds=_ROUNDS), seed, gpu, rows.weight, rows.names
-        boosted = Boosted.fit(rows.features, rows.target, *how, start=member.estimator)
-        members = ensemble.members | {XGBOOST: replace(member, estimator=boosted)}
-        ensemble = replace(ensemble, members=members)
+    new, old = ([(s.inputs, s.rows) for s in each if s.inputs] for each in (samples, replayed))
+    network = tune_network(repacker.network, new, old, settings, _steps(samples), progress)
+    names = reported_names([each.bag for each in samples])
+    added = [names.get(name, "") for name in network.classes[len(repacker.classes) :]]
+    repacker = replace(repacker, network=network, classes=repacker.classes + added)
+    return replace(earlier, ensemble=_boosted(earlier, samples, replayed, gpu), repacker=repacker)
 
-        pairs = [(each.inputs, each.rows) for each in samples if each.inputs]
-        steps, old = min(_STEPS_A_BAG * len(pairs), _MOST_STEPS), repacker.network
-        with threadpool_limits(1, "blas"), progress_bar("Tuning the network", "step", steps) as bar:
-            tuned = fit_network(pairs, settings.repack, steps, seed, old, bar.update, _RATE)
-        names = reported_names(bags)
-        added = [names.get(name, "") for name in tuned.classes[len(old.classes) :]]
-        network = interpolated(old, tuned, _SHARE)
-        repacker = replace(repacker, network=network, classes=repacker.classes + added)
-    every = earlier.bags + [replace(bag, boxes=[], other_boxes=[]) for bag in bags]
-    return new_model(settings, ensemble, repacker, earlier.table, every, {}, has_whole_table=False)
+
+def _boosted(
+    earlier: Model, samples: list[TrainingSample], replayed: list[TrainingSample], gpu: bool
+) -> Ensemble:
+    member, predict = earlier.ensemble.members[XGBOOST], earlier.settings.predict
+    rng, tables = np.random.default_rng(predict.seed), []
+    for i, (_, rows, _) in enumerate((*samples, *replayed)):
+        rows = Table(rows.features, rows.target, rows.bag, rows.weight, names=rows.names)
+        if i >= len(samples):
+            shares: np.ndarray = member.probabilities(rows.features)[:, 1]
+            rows = replace(rows, target=shares)
+        tables.append(rows[rng.permutation(len(rows))[: _MOST_ROWS // len(samples)]])
+    rows = Table.join(tables)
+    how = replace(predict.xgboost, rounds=_ROUNDS), predict.seed, gpu, rows.weight, rows.names
+    boosted = Boosted.fit(rows.features, rows.target, *how, start=member.estimator)
+    members = earlier.ensemble.members | {XGBOOST: replace(member, estimator=boosted)}
+    return replace(earlier.ensemble, members=members)
+
+
+def _as_file(model: Model, samples: list[TrainingSample]) -> Model:
+    bags = model.bags + [replace(each.bag, boxes=[], other_boxes=[]) for each in samples]
+    parts = model.settings, model.ensemble, model.repacker, model.table
+    return new_model(*parts, bags, {}, has_whole_table=False)

@@ -1,7 +1,7 @@
 """Fit a model to labelled bags, to those of an earlier model, or to both."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,35 +10,27 @@ import numpy as np
 from uxpr_gpu.backends.choose import Device, choose
 from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.labels.objects import LabelledBag, read_objects, shared_source
+from uxpr_gpu.labels.objects import LabelledBag, shared_source
 from uxpr_gpu.model.file import new_model
-from uxpr_gpu.model.model import Model, TrainingBag, scan_digest
+from uxpr_gpu.model.model import Model, scan_digest
 from uxpr_gpu.predict.fitting import EnsembleTrainer
-from uxpr_gpu.predict.table import Table
+from uxpr_gpu.predict.table import Table, stratified_folds
 from uxpr_gpu.predict.vote import VOTE, fill_gated
 from uxpr_gpu.repack.findings import Repacker
-from uxpr_gpu.repack.learned.method import Learned
-from uxpr_gpu.repack.linked.method import Linked
 from uxpr_gpu.repack.methods import method_of
-from uxpr_gpu.repack.votes import Votes
-from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
-from uxpr_gpu.training.examples import Example, boxes_of, load_examples
+from uxpr_gpu.training.comparison import HeldOut, out_of_fold_changes
+from uxpr_gpu.training.examples import Example
 from uxpr_gpu.training.fine_tuning import fine_tuned
-from uxpr_gpu.training.learned import LearnedTrainer
-from uxpr_gpu.training.linked import LinkedTrainer
+from uxpr_gpu.training.loading import load_examples, read_bags
 from uxpr_gpu.training.metrics import scores, threshold_at
-from uxpr_gpu.training.network import NetworkInputs
-from uxpr_gpu.training.samples import TrainingSample, label_segments
-from uxpr_gpu.training.trainer import RepackTrainer, VotesTrainer
+from uxpr_gpu.training.samples import labelled_samples
+from uxpr_gpu.training.trainer import TrainingSample
+from uxpr_gpu.training.trainers import TRAINERS
 
-TRAINERS: dict[type[Repacker], type[RepackTrainer]] = {
-    Votes: VotesTrainer,
-    Learned: LearnedTrainer,
-    Linked: LinkedTrainer,
-}
+_MOST_COMPARED = 40  # of the new bags
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +43,7 @@ def fit_table(
     earlier: Model | None = None,
 ) -> Model:
     samples = _samples_of(earlier, config) if earlier else []
-    bags = read_objects(objects) if objects else []
+    bags = read_bags(objects, config) if objects else []
     if not earlier and not any(bag.devices for bag in bags):
         raise SetupError(f"{objects}: no object is electrical. Label some devices.")
     if source := shared_source(bags):
@@ -61,52 +53,38 @@ def fit_table(
         )
     choice = choose(device)
     log.info(choice)
+    compared, held_out = _compared(bags, earlier), dict[str, HeldOut]()
+
+    def examples() -> Iterator[Example]:
+        for i, example in enumerate(load_examples(bags, config, config.read, choice.name, cache)):
+            if i in compared:
+                held_out[scan_digest(example.segments.histograms)] = example, bags[i].complete
+            yield example
+
     if objects:
-        examples = load_examples(bags, config, config.read, choice.name, cache)
-        samples += labelled_samples(bags, examples, printable(objects.absolute()), config)
+        samples += labelled_samples(bags, examples(), printable(objects.absolute()), config)
     if earlier and any(each.rows.names != earlier.ensemble.names for each in samples):
         raise SetupError(
             "The model has other features than this release. Train anew from all scans."
         )
     if earlier and not earlier.has_whole_table:
-        return fine_tuned(earlier, distinct(samples), bool(choice.cards))
+        return fine_tuned(earlier, distinct(samples), held_out, cache, bool(choice.cards))
     how = bool(choice.cards), usable_cores(), True
-    return fit_model(
+    model = fit_model(
         distinct(samples), config.settings, *how, earlier.repacker if earlier else None
     )
+    if earlier and objects:
+        return model.with_changes(out_of_fold_changes(earlier, model, held_out))
+    return model
 
 
-def labelled_samples(
-    bags: Sequence[LabelledBag], examples: Iterable[Example], table: str, settings: Settings
-) -> Iterator[TrainingSample]:
-    for bag, example in zip(bags, examples, strict=True):
-        for device, shared in zip(example.devices, example.shared.T, strict=False):
-            if not shared.any():
-                log.warning(
-                    f"{bag.name}: no segment touches object {device.value} ({device.name})."
-                )
-        for caution in example.inspection.cautions:
-            log.warning(f"{bag.name}: {caution}")
-        yield make_sample(bag.name, bag.simulated, example, table, settings)
-
-
-def make_sample(
-    name: str, simulated: bool, example: Example, table: str, settings: Settings
-) -> TrainingSample:
-    segments, digest = example.segments, scan_digest(example.segments.histograms)
-    classes = [device.name for device in example.devices]
-    spacing_mm, n = segments.scan_spacing_mm, len(classes)
-    boxes = (boxes_of(example.outlines) * spacing_mm).tolist()
-    about = TrainingBag(
-        name, table, digest, simulated, classes, boxes[:n], boxes[n:], example.inspection
-    )
-    inputs = None
-    if segments.miniature:
-        names = [thing.name for thing in example.things]
-        outlines = (example.outlines + 0.5) * spacing_mm - np.divide(spacing_of(segments.affine), 2)
-        inputs = NetworkInputs(segments.miniature, names, n, outlines)
-    columns = TRAINERS[method_of(settings)].table_columns(example)
-    return TrainingSample(about, replace(label_segments(example, settings), **columns), inputs)
+def _compared(bags: list[LabelledBag], earlier: Model | None) -> set[int]:
+    """The new bags that the earlier model is compared on. Tuning can spare only a third."""
+    if not (earlier and bags):
+        return set()
+    n_folds = max(1 if earlier.has_whole_table else 3, -(-len(bags) // _MOST_COMPARED))
+    folds = stratified_folds(np.array([bool(bag.devices) for bag in bags]), n_folds, 0)
+    return set(np.flatnonzero(folds == 0).tolist())
 
 
 def _samples_of(earlier: Model, config: Config) -> list[TrainingSample]:
@@ -144,7 +122,7 @@ def fit_model(
     show: bool = False,
     earlier: Repacker | None = None,
 ) -> Model:
-    check_usable([each.rows for each in samples])
+    check_usable(samples)
     method = method_of(settings)
     trainer = TRAINERS[method](settings, gpu, threads, show)
     samples = trainer.prepare(samples, earlier)
@@ -157,12 +135,18 @@ def fit_model(
         if predict.threshold is None and not method.is_fitted:
             threshold = threshold_at(predict.specificity, target, opinion)
             measured[name] = scores(target, opinion, threshold) | {"threshold": threshold}
-    repacker = trainer.fit(table, bags, 1 - opinions[VOTE][:, 0])
+    complete, electrical = table, 1 - opinions[VOTE][:, 0]
+    if method.is_fitted and not all(bag.complete for bag in bags):
+        is_complete = np.array([bag.complete for bag in bags])[table.bag]
+        complete, electrical = table[is_complete], electrical[is_complete]
+    repacker = trainer.fit(complete, bags, electrical)
+    bags = [replace(bag, out_of_fold=trainer.tallies.get(i, [])) for i, bag in enumerate(bags)]
     repacker = replace(repacker, threshold=measured[VOTE].get("threshold", repacker.threshold))
     return new_model(settings, ensemble, repacker, table, bags, measured)
 
 
-def check_usable(bags: list[Table]) -> None:
+def check_usable(samples: list[TrainingSample]) -> None:
+    bags = [each.rows for each in samples]
     with_devices = sum(rows.target.any() for rows in bags)
     if not with_devices:
         raise SetupError(
@@ -175,4 +159,9 @@ def check_usable(bags: list[Table]) -> None:
     if with_devices < 2:
         raise SetupError(
             "Only one bag has a device. The model is tuned on held-out bags: add more."
+        )
+    if sum(each.bag.complete and each.rows.target.any() for each in samples) < 2:
+        raise SetupError(
+            "A new model needs at least two bags with devices whose labels are complete. "
+            "Complete more of them, or use --extend general."
         )

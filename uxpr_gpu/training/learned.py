@@ -8,15 +8,14 @@ import numpy as np
 
 from uxpr_gpu.extract.tree import build_tree
 from uxpr_gpu.geometry.boxes import LEAST_IOU, iou
+from uxpr_gpu.labels.objects import OTHER_DEVICE
 from uxpr_gpu.model.model import TrainingBag
 from uxpr_gpu.predict.members import fit_booster
 from uxpr_gpu.predict.table import Table, bag_folds
 from uxpr_gpu.repack.learned.candidates import propose
 from uxpr_gpu.repack.learned.method import Learned, nms
-from uxpr_gpu.repack.ranked import OTHER
 from uxpr_gpu.training.examples import Example
 from uxpr_gpu.training.ranking import candidate_table, reported_names
-from uxpr_gpu.training.threshold import calibrate_and_threshold
 from uxpr_gpu.training.trainer import RepackTrainer
 
 _GOOD_FIT = 0.7
@@ -51,7 +50,7 @@ class LearnedTrainer(RepackTrainer):
         scores = [out_of_fold[candidates.bag == number] for number in range(len(found))]
         kept = map(nms, (table.tree[r] for r in rows), found, scores)
         detections = [(own[i], o[i]) for own, o, i in zip(scores, ious, kept, strict=True)]
-        operating = calibrate_and_threshold(detections, bags, self.settings.repack)
+        operating = self.calibrate(table, detections, bags)
 
         reported = reported_names(bags)
         names = np.array(
@@ -61,7 +60,9 @@ class LearnedTrainer(RepackTrainer):
                 for row in own
             ]
         )
-        classes, target = np.unique(names[names != ""].tolist() or [OTHER], return_inverse=True)
+        classes, target = np.unique(
+            names[names != ""].tolist() or [OTHER_DEVICE], return_inverse=True
+        )
         matched = replace(candidates[names != ""], target=target)
         return Learned(
             **operating,

@@ -19,13 +19,12 @@ from uxpr_gpu.repack.linked.method import Linked, propose_groups
 from uxpr_gpu.repack.linked.network.network import SMALLEST_MM3, Network
 from uxpr_gpu.repack.linked.parts import Parts, select_parts
 from uxpr_gpu.system.progress import progress_bar, tracked
-from uxpr_gpu.training.examples import Example, boxes_of
-from uxpr_gpu.training.network import NetworkInputs, fit_network, interpolated
+from uxpr_gpu.training.examples import Example
+from uxpr_gpu.training.network import fit_network, interpolated
+from uxpr_gpu.training.patch_sampler import NetworkInputs
 from uxpr_gpu.training.ranker_augmentation import WEIGHT, RankerAugmentation
 from uxpr_gpu.training.ranking import candidate_table, reported_names
-from uxpr_gpu.training.samples import TrainingSample
-from uxpr_gpu.training.threshold import calibrate_and_threshold
-from uxpr_gpu.training.trainer import RepackTrainer
+from uxpr_gpu.training.trainer import RepackTrainer, TrainingSample
 
 _FOLDS = 3  # for the network and the linker, which are slow to fit
 _GOOD_FIT = 0.65
@@ -39,7 +38,7 @@ class LinkedTrainer(RepackTrainer):
     def table_columns(example: Example) -> dict[str, Any]:
         segments, boxes = example.segments, example.segments.scan_boxes
         margin = np.divide(segments.scan_shape, segments.regions.shape) * [[-2], [2]]
-        boxed = intersections(boxes, boxes_of(example.outlines) + margin) / volumes(boxes)[:, None]
+        boxed = intersections(boxes, example.thing_boxes + margin) / volumes(boxes)[:, None]
         owned = np.pad(example.shared / segments.voxels[:, None] * boxed, ((0, 0), (1, 0)))
         return {
             "tree": build_tree(segments),
@@ -135,7 +134,7 @@ class LinkedTrainer(RepackTrainer):
         reported = reported_names(bags)
         classes = [reported.get(name, "") for name in self.network.classes]
         return Linked(
-            **calibrate_and_threshold(detections, bags, self.settings.repack),
+            **self.calibrate(table, detections, bags),
             ranker=ranker,
             classes=classes,
             join_parts=join_parts,

@@ -47,3 +47,13 @@ def loss_gradient(outputs: np.ndarray, targets: Targets) -> np.ndarray:
     gradient[np.arange(len(odds)), CLASSES.start + targets.kind] -= _CLASS_WEIGHT
     gradient[~targets.intact, CLASSES] = 0
     return gradient / len(odds)
+
+
+def distillation_gradient(outputs: np.ndarray, taught: np.ndarray) -> np.ndarray:
+    """Of the same loss with another network's outputs as targets, and towards its log odds."""
+    errors, gradient = outputs - taught, np.empty_like(outputs)
+    gradient[:, ODDS] = expit(outputs[:, ODDS]) - expit(taught[:, ODDS]) + 0.05 * errors[:, ODDS]
+    gradient[:, REACHES] = _REACH_WEIGHT * (_HUBER_SLOPE * errors[:, REACHES]).clip(-1, 1)
+    ours, theirs = (softmax(each[:, CLASSES], axis=1) for each in (outputs, taught))
+    gradient[:, CLASSES] = _CLASS_WEIGHT * (ours - theirs)
+    return gradient / len(outputs)

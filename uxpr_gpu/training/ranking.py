@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from uxpr_gpu.geometry.boxes import iou
+from uxpr_gpu.labels.objects import OTHER_DEVICE
 from uxpr_gpu.model.model import TrainingBag
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.repack.learned.candidates import Candidates
 from uxpr_gpu.repack.linked.groups import Groups
-from uxpr_gpu.repack.ranked import OTHER
 
-_LEAST_EXAMPLES = 5  # A class with fewer training devices is reported as OTHER.
+_LEAST_EXAMPLES = 5  # A class with fewer training devices is reported as OTHER_DEVICE.
 _POOR_FIT = 0.15  # From this IoU with a device, a candidate's target rises from 0.
 
 
@@ -27,4 +27,6 @@ def candidate_table(found: Candidates | Groups, devices: np.ndarray, good_fit: f
 def reported_names(bags: Sequence[TrainingBag]) -> dict[str, str]:
     """What each class of device is called in the output."""
     counts = Counter(name for bag in bags for name in bag.classes)
-    return {name: name if count >= _LEAST_EXAMPLES else OTHER for name, count in counts.items()}
+    return {
+        name: name if count >= _LEAST_EXAMPLES else OTHER_DEVICE for name, count in counts.items()
+    }

@@ -1,24 +1,70 @@
 """Decide what each training segment is, and how much it counts."""
 
-from typing import NamedTuple
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from uxpr_gpu.extract.features import describe
 from uxpr_gpu.geometry.boxes import intersections, volumes
-from uxpr_gpu.model.model import TrainingBag
+from uxpr_gpu.labels.objects import LabelledBag
+from uxpr_gpu.model.model import TrainingBag, scan_digest
 from uxpr_gpu.predict.table import Table
+from uxpr_gpu.repack.methods import method_of
+from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.network import NetworkInputs
+from uxpr_gpu.training.patch_sampler import NetworkInputs
+from uxpr_gpu.training.trainer import TrainingSample
+from uxpr_gpu.training.trainers import TRAINERS
 
 _DEVICE_WEIGHT = 60  # about what a phone's segments weigh together
 
 
-class TrainingSample(NamedTuple):
-    bag: TrainingBag
-    rows: Table
-    inputs: NetworkInputs | None = None  # if the network is to learn from it
+log = logging.getLogger(__name__)
+
+
+def labelled_samples(
+    bags: Sequence[LabelledBag], examples: Iterable[Example], table: str, settings: Settings
+) -> Iterator[TrainingSample]:
+    for bag, example in zip(bags, examples, strict=True):
+        for device, shared in zip(example.devices, example.shared.T, strict=False):
+            if not shared.any():
+                log.warning(
+                    f"{bag.name}: no segment touches object {device.value} ({device.name})."
+                )
+        for caution in example.inspection.cautions:
+            log.warning(f"{bag.name}: {caution}")
+        yield make_sample(bag.name, bag.simulated, example, table, settings, bag.complete)
+
+
+def make_sample(
+    name: str,
+    simulated: bool,
+    example: Example,
+    table: str,
+    settings: Settings,
+    complete: bool = True,
+) -> TrainingSample:
+    """Unless its labels are `complete`, it has rows only for the segments of labelled objects."""
+    segments, digest = example.segments, scan_digest(example.segments.histograms)
+    classes = [device.name for device in example.devices]
+    spacing_mm, n = segments.scan_spacing_mm, len(classes)
+    boxes = (example.thing_boxes * spacing_mm).tolist()
+    about = TrainingBag(
+        name, table, digest, simulated, classes, boxes[:n], boxes[n:], example.inspection, complete
+    )
+    inputs = None
+    if segments.miniature:
+        names = [thing.name for thing in example.things]
+        outlines = (example.outlines + 0.5) * spacing_mm - np.divide(spacing_of(segments.affine), 2)
+        inputs = NetworkInputs(segments.miniature, names, n, outlines)
+    columns = TRAINERS[method_of(settings)].table_columns(example)
+    rows = replace(label_segments(example, settings), **columns)
+    if not complete:
+        rows = rows[example.shared.max(axis=1, initial=0) > segments.voxels / 2]
+    return TrainingSample(about, rows, inputs)
 
 
 def label_segments(example: Example, settings: Settings) -> Table:
@@ -34,7 +80,7 @@ def label_segments(example: Example, settings: Settings) -> Table:
         claims = shares * (shares > 0.5) * (boxed > 0.5)
     device = np.pad(claims, ((0, 0), (1, 0))).argmax(axis=1)
     if settings.labels.rule == "within":
-        weight = _weights(segments.voxels * segments.voxel_mm3, device)
+        weight = _weights(segments.voxels * segments.voxel_mm3, device) * ~example.doubtful
     classes = np.array([0, *(settings.labels.number(thing.name) for thing in example.devices)])
     return Table.of(describe(segments, settings), classes[device], weight)
 

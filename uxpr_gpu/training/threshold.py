@@ -18,8 +18,8 @@ def calibrate_and_threshold(
     detections: list[tuple[np.ndarray, np.ndarray]],
     bags: Sequence[TrainingBag],
     settings: Repacking,
-) -> dict[str, Any]:
-    """Return those fields of a `RankedRepacker`.
+) -> tuple[dict[str, Any], list[list[int]]]:
+    """Return those fields of a `RankedRepacker`, and each bag's true and false detections then.
 
     Each bag gives its detections' scores, best first, and their IoUs with its devices.
     """
@@ -33,12 +33,14 @@ def calibrate_and_threshold(
             "The model would find none of the devices in bags that it has not seen. Add bags "
             "with devices, and check that the labels lie on them."
         )
-    return {
-        "calibration": calibration,
-        "curve": curve,
-        "threshold": operating_point(curve, settings),
-        "named_from": _NAMED_FROM,
-    }
+    threshold = operating_point(curve, settings)
+    reported = (
+        hit[calibrated(own, calibration) >= threshold]
+        for hit, (own, _) in zip(hits, detections, strict=True)
+    )
+    fields = {"calibration": calibration, "curve": curve, "threshold": threshold}
+    tallies = [[int(each.sum()), int((~each).sum())] for each in reported]
+    return fields | {"named_from": _NAMED_FROM}, tallies
 
 
 def _calibrate(scores: np.ndarray, true: np.ndarray) -> list[float]:

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -17,7 +17,14 @@ from uxpr_gpu.settings import Boosting, Settings
 from uxpr_gpu.system.progress import tracked
 from uxpr_gpu.training.boosting import RepackBoosting, repack_boosting
 from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.samples import TrainingSample
+from uxpr_gpu.training.patch_sampler import NetworkInputs
+from uxpr_gpu.training.threshold import calibrate_and_threshold
+
+
+class TrainingSample(NamedTuple):
+    bag: TrainingBag
+    rows: Table
+    inputs: NetworkInputs | None = None  # if the network is to learn from it
 
 
 @dataclass
@@ -26,6 +33,8 @@ class RepackTrainer(ABC):
     gpu: bool
     threads: int
     show: bool
+    #: By bag, once it is fitted: the devices found out of fold, and the false detections.
+    tallies: dict[int, list[int]] = field(default_factory=dict)
 
     @staticmethod
     def table_columns(example: Example) -> dict[str, Any]:
@@ -38,7 +47,19 @@ class RepackTrainer(ABC):
 
     @abstractmethod
     def fit(self, table: Table, bags: Sequence[TrainingBag], electrical: np.ndarray) -> Repacker:
-        """`electrical` is the out-of-fold vote on each row, if the method `is_fitted`."""
+        """`electrical` is the out-of-fold vote on each row, if the method `is_fitted`.
+
+        The table has rows only of bags whose labels are complete.
+        """
+
+    def calibrate(
+        self, table: Table, detections: list[tuple], bags: Sequence[TrainingBag]
+    ) -> dict[str, Any]:
+        """See `calibrate_and_threshold`. There are detections for each bag of the table."""
+        complete = [bag for bag in bags if bag.complete]
+        fields, tallies = calibrate_and_threshold(detections, complete, self.settings.repack)
+        self.tallies = dict(zip(np.unique(table.bag).tolist(), tallies, strict=True))
+        return fields
 
     @property
     def boosting(self) -> RepackBoosting:

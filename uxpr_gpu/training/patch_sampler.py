@@ -1,0 +1,125 @@
+"""Draw the patches that the network learns from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from uxpr_gpu.extract.miniature import Miniature
+from uxpr_gpu.extract.tree import principal_axes
+from uxpr_gpu.predict.table import Table
+from uxpr_gpu.repack.linked.network.layers import Array
+from uxpr_gpu.repack.linked.network.network import SMALLEST_MM3, as_output
+from uxpr_gpu.repack.linked.network.patches import Poses, cut_patches
+from uxpr_gpu.training.loss import Targets
+from uxpr_gpu.training.patch_augmentation import PatchAugmentation
+
+_BATCHES_A_DRAW = 20
+_DEVICE_SHARE = 0.4  # of a batch
+
+
+class NetworkInputs(NamedTuple):
+    """What the network needs of a bag beside its rows of the table. No model keeps it."""
+
+    miniature: Miniature
+    classes: list[str]  # of its objects, the devices first
+    n_devices: int
+    outlines: np.ndarray  # [object, point, (z, y, x) in mm]: its outermost voxels
+
+
+Bags = Sequence[tuple[NetworkInputs, Table]]
+
+
+class Batch(NamedTuple):
+    patches: Array
+    descriptors: Array
+    targets: Targets
+    familiar: NDArray[np.bool_]  # neither reshaped nor spliced
+
+
+def has_patches(bags: Bags) -> bool:
+    return any((rows.tree["volume"] >= SMALLEST_MM3).any() for _, rows in bags)
+
+
+def _large(rows: Table) -> Table:
+    return replace(rows, features=rows.features[:, :0])[rows.tree["volume"] >= SMALLEST_MM3]
+
+
+class PatchSampler:
+    """The segments to learn from. A bag's unlabelled matter counts as one more object."""
+
+    def __init__(self, bags: Bags, classes: list[str]) -> None:
+        inputs_by_bag = [inputs for inputs, _ in bags]
+        table = Table.join([_large(rows) for _, rows in bags])
+        firsts = np.cumsum([0, *(len(inputs.classes) + 1 for inputs in inputs_by_bag)])
+        numbers = {name: i for i, name in enumerate(classes, 1)}
+        kinds = [
+            k for inputs in inputs_by_bag for k in (0, *(numbers[name] for name in inputs.classes))
+        ]
+        self.miniatures = [inputs_by_bag[bag].miniature for bag in table.bag]
+        self.outlines = np.concatenate(
+            [np.pad(inputs.outlines, ((1, 0), (0, 0), (0, 0))) for inputs in inputs_by_bag]
+        )
+        self.object_id = firsts[table.bag] + table.object_id
+        self.kind = np.array(kinds)[self.object_id]
+        n_devices = np.array([inputs.n_devices for inputs in inputs_by_bag])[table.bag]
+        self.n_devices = sum(inputs.n_devices for inputs in inputs_by_bag)
+        self.electrical = (table.object_id > 0) & (table.object_id <= n_devices)
+        self.poses, self.radii = Poses.of(table.tree), principal_axes(table.tree["spread"])[0]
+
+        # Large and dense segments count more, but no object or class may drown the others.
+        weight = (table.tree["volume"] / 1000) ** 0.25 * (table.tree["level"] + 1) / 128
+        weight /= np.bincount(self.object_id, weight)[self.object_id] ** 0.7
+        weight /= np.bincount(self.kind, weight)[self.kind] ** (0.3 * self.electrical)
+        unclear = (table.in_devices > 0.25) & ~self.electrical
+        self.weight = np.where(unclear, 0.3 * weight, weight)
+        if table.weight is not None:
+            self.weight = self.weight * (table.weight > 0) + 1e-30
+        self.loss, self.loss_of_object = np.full(len(table), 0.3), np.full(firsts[-1], 0.3)
+
+    def batches(self, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        while True:
+            yield from rng.choice(len(self.object_id), (_BATCHES_A_DRAW, size), p=self._chances())
+
+    def _chances(self) -> np.ndarray:
+        """What the network still gets wrong is drawn more often."""
+        chance = self.weight * (0.03 + (self.loss + self.loss_of_object[self.object_id]) / 2)
+        side = self.electrical.astype(int)
+        chance *= (
+            np.array([1 - _DEVICE_SHARE, _DEVICE_SHARE])[side] / np.bincount(side, chance)[side]
+        )
+        return chance / chance.sum()
+
+    def cut(self, rows: np.ndarray, rng: np.random.Generator) -> Batch:
+        electrical, kind = self.electrical[rows], self.kind[rows]
+        augmentation = PatchAugmentation(electrical, rng, self.n_devices)
+        poses = augmentation.reshape(self._jittered(rows, rng))
+        patches = augmentation.splice(cut_patches([self.miniatures[i] for i in rows], poses))
+        offsets = self.outlines[self.object_id[rows]] - poses.centre[:, None]
+        outline = offsets @ np.linalg.inv(poses.axes).transpose(0, 2, 1)
+        reaches = as_output(np.hstack((-outline.min(axis=1), outline.max(axis=1))))
+        targets = Targets(electrical, reaches, kind, intact=~augmentation.spliced)
+        familiar = ~(augmentation.reshaped | augmentation.spliced)
+        return Batch(patches, poses.descriptors.astype(np.float32), targets, familiar)
+
+    def record_loss(self, batch: np.ndarray, odds: np.ndarray) -> None:
+        loss = np.logaddexp(0, np.where(self.electrical[batch], -odds, odds)).clip(max=1)
+        self.loss[batch] += 0.5 * (loss - self.loss[batch])
+        objects = self.object_id[batch]
+        self.loss_of_object[objects] += 0.2 * (loss - self.loss_of_object[objects])
+
+    def _jittered(self, batch: np.ndarray, rng: np.random.Generator) -> Poses:
+        """Mirrored at random, and slightly moved, turned, stretched and made denser."""
+        poses, n = self.poses.rows(batch), len(batch)
+        shift = rng.normal(0, 0.12, (n, 3)) * (self.radii[batch] + 2)
+        turn = Rotation.from_rotvec(rng.normal(0, 0.08, (n, 3))).as_matrix()
+        stretch = np.exp(rng.uniform(-0.1, 0.1, (n, 1, 1)) + rng.uniform(-0.06, 0.06, (n, 1, 3)))
+        return Poses(
+            poses.centre + np.einsum("nij,nj->ni", poses.axes, shift),
+            poses.axes @ turn * stretch * rng.choice([-1, 1], (n, 1, 3)),
+            np.exp(rng.uniform(-0.1, 0.1, (n, 2))),
+            poses.descriptors + rng.normal(0, 0.4, poses.descriptors.shape),
+        )
