@@ -51,7 +51,7 @@ def test_a_table_as_people_save_it(read, text):
     [
         ("electrical", "electric", "unknown column 'electric'. Did you mean 'electrical'"),
         ("electrical", "electrical,orign", "Did you mean 'origin'"),
-        (",class", "", "no column 'class'"),
+        (",electrical", "", "no column 'electrical'"),
         ("yes", "maybe", "line 2: 'electrical' is 'maybe'"),
         (",1,", ",1.000,", "line 2: 'object' is '1.000'"),
         (",1,", ",0,", "from 1 up"),

@@ -1,39 +1,21 @@
-"""Headless Chromium drives the triage page."""
+"""Headless Chromium drives the page, both as the report and as `uxpr review` serves it."""
 
-import io
-import re
-import shutil
+import unicodedata
 
 import h5py
-import numpy as np
 import pytest
-from PIL import Image
+from playwright.sync_api import expect
 
-from tests.toys import HOSTILE, here, rows_of
+from tests.review.driving import by_name, column, downloaded, go_to, items, press, settle
+from tests.toys import HOSTILE, here, rows_of, write_scan
 from uxpr_gpu.results.hdf5 import _seal
-from uxpr_gpu.review.picture import PANEL
+from uxpr_gpu.review.device_views import WIDTH
 
-
-@pytest.fixture
-def page(browser, morning, tmp_path):
-    """Opened from a copy of the report's folder alone. It must need nothing else."""
-    folder = shutil.copytree(morning / "run/report", tmp_path / "copy")
-    page, mishaps = browser.new_context(offline=True).new_page(), []
-    for event in ("pageerror", "dialog", "requestfailed"):
-        page.on(event, mishaps.append)
-    page.on("request", lambda r: r.url.startswith(folder.as_uri()) or mishaps.append(r))
-    page.goto((folder / "index.html").as_uri())
-    yield page
-    page.context.close()
-    assert not [m for m in mishaps if "ABORTED" not in str(getattr(m, "failure", ""))]
+TWO_DEVICES = "lane0/bag2.nii"
 
 
 def reseal(path):
     path.write_bytes(path.read_bytes() + _seal(path.read_bytes()))
-
-
-def column(page, number):
-    return page.locator(f"#bags td:nth-child({number})").all_text_contents()
 
 
 def test_it_opens_with_totals_failures_and_the_flagged_bags_by_score(page, morning):
@@ -45,8 +27,9 @@ def test_it_opens_with_totals_failures_and_the_flagged_bags_by_score(page, morni
     rows = [row for row in rows_of(morning / "run/summary.csv") if row["status"] == "flagged"]
     scores = sorted((float(row["score"]) for row in rows), reverse=True)
     assert column(page, 2) == [f"{score:.2f}" for score in scores]
-    page.wait_for_function(f"document.getElementById('picture').naturalWidth == {2 * PANEL}")
-    assert page.locator("#devices li").count() == int(column(page, 3)[0])
+    page.wait_for_function(f"() => $('closeup').naturalWidth == {WIDTH}")
+    assert page.locator("#closeup").bounding_box()["width"] > 400
+    assert sum("reported" in item for item in items(page)) == int(column(page, 3)[0])
 
 
 def test_a_bag_that_cannot_be_cleared_is_shown_with_its_caution(browser, run):
@@ -70,6 +53,9 @@ def test_a_bag_that_cannot_be_cleared_is_shown_with_its_caution(browser, run):
 def test_search_sorting_slider_and_spot_check(page):
     page.select_option("#view", "spot")
     assert sorted(column(page, 1)) == ["lane0/bag0.nii", "lane0/bag6.nii", "lane1/bag3.nii"]
+    page.select_option("#view", "all")
+    page.select_option("#sort", "doubt")
+    assert len(column(page, 1)) == 13
     page.fill("#threshold", "0")
     assert len(column(page, 1)) == 13
     page.fill("#threshold", "1")
@@ -82,25 +68,122 @@ def test_search_sorting_slider_and_spot_check(page):
     assert column(page, 1) == [f"lane1/bag{i}.nii" for i in (1, 3, 5, 7)]
 
 
-def test_verdicts_are_given_by_key_kept_and_downloaded(page, morning, tmp_path):
-    page.select_option("#view", "all")
-    page.select_option("#sort", "name")
-    names = column(page, 1)
-    for key in ("d", "ArrowDown", "n", "u", "d", "k", "c"):
-        page.keyboard.press(key)
+def test_verdicts_are_given_by_key_kept_and_downloaded(page, run, tmp_path):
+    names = by_name(page)
+    press(page, "d", "ArrowDown", "n", "u", "d", "k", "c")
     assert column(page, 4)[:5] == ["device", "", "no device", "unsure", ""]
+    assert "3 with a verdict" in page.text_content("#count")
     page.reload()
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as(table := tmp_path / "verdicts.csv")
+    table = downloaded(page, tmp_path / "verdicts.csv")
     assert names[0] == HOSTILE
     assert [(row["scan"], row["electrical"]) for row in rows_of(table)] == [
         (f"'{HOSTILE}", "yes"),
         (names[2], "no"),
         (names[3], "unsure"),
     ]
-    assert here("evaluate", table, "--run", morning / "run", "-o", tmp_path / "scored") == 0
+    assert here("evaluate", table, "--run", run, "-o", tmp_path / "scored") == 0
     assert len(rows_of(tmp_path / "scored/bags.csv")) == 2
+
+
+def test_devices_are_accepted_rejected_renamed_and_moved_and_that_is_undone(page, tmp_path):
+    go_to(page, TWO_DEVICES)
+    press(page, "r", "e")
+    page.keyboard.type("Hair_dryer <b>\n")
+    assert items(page)[:2] == ["other thing: rejected", "hair dryer <b>: accepted"]
+    press(page, "b")
+    page.keyboard.type("0\n")
+    press(page, "f")
+    rows = rows_of(downloaded(page, tmp_path / "marks.csv"))
+    assert [(r["class"], r["electrical"], r["complete"]) for r in rows] == [
+        ("other thing", "no", "yes"),
+        ("hair dryer <b>", "yes", "yes"),
+    ]
+    assert rows[1]["z_start"] == "0"
+    page.fill("#search", "DRYER")
+    assert column(page, 1) == [TWO_DEVICES]
+    press(page, "Escape", "z", "z", "z")
+    assert page.text_content("#name") == TWO_DEVICES
+    assert [item.partition(": ")[2] for item in items(page)[:2]] == ["rejected", "reported"]
+
+
+def test_an_edge_is_dragged(page):
+    go_to(page, TWO_DEVICES)
+    corner = page.locator("canvas").first.bounding_box()
+    x, y, width, height = page.evaluate("rectangleOf(inMm(bag.items[0].box), frameOf(canvases[0]))")
+    before = int(page.get_by_label("x stop").input_value())
+    page.mouse.move(corner["x"] + x + width, corner["y"] + y + height / 2)
+    page.mouse.down()
+    page.mouse.move(corner["x"] + x + width / 2, corner["y"] + y + height / 2, steps=3)
+    page.mouse.up()
+    assert items(page)[0].endswith("accepted")
+    assert before - int(page.get_by_label("x stop").input_value()) in (4, 5)
+
+
+def test_one_key_hides_all_colour(page):
+    def colours():
+        return page.evaluate("""canvases.some((canvas) => {
+          const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+          return data.some((red, i) => i % 4 === 0 && Math.abs(red - data[i + 2]) > 12);
+        })""")
+
+    settle(page)
+    assert colours()
+    press(page, "h")
+    assert not colours()
+
+
+def test_another_tab_sees_the_marks_and_downloads_the_current_ones(visit, address, tmp_path):
+    one, other = visit(address), visit(address)
+    press(one, "d", "d")
+    expect(other.locator("#download")).to_have_text("Download 2 verdicts")
+    press(one, "k", "u")
+    rows = rows_of(downloaded(other, tmp_path / "verdicts.csv"))
+    assert sorted(row["electrical"] for row in rows) == ["unsure", "yes"]
+
+
+def test_nothing_is_marked_by_accident(page):
+    names = by_name(page)
+    settle(page)
+    page.dblclick("[data-key=d]", delay=150)
+    press(page, "Space", "Enter")
+    page.focus("#sort")
+    page.keyboard.type("dun", delay=30)
+    page.keyboard.press("Escape")
+    assert sorted(column(page, 4))[-2:] == ["", "device"]
+    go_to(page, by_name(page)[-1])
+    press(page, "u", "d", "n")
+    assert "end of the list. 11 bags still" in page.inner_text("#ending")
+    assert column(page, 4) == ["device", *[""] * (len(names) - 2), "unsure"]
+
+
+def test_while_pictures_load_none_are_shown_and_nothing_can_be_marked(page):
+    by_name(page)
+    settle(page)
+    page.evaluate("() => { loaded.clear(); backend.details = () => new Promise(() => {}); }")
+    for key in "jdfa":
+        page.keyboard.press(key)
+    assert page.is_hidden("#closeup") and not items(page) and not any(column(page, 4))
+    assert page.evaluate("""canvases.every((canvas) => !canvas.getContext("2d")
+      .getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean))""")
+
+
+def test_a_narrow_window_stays_where_it_was(page):
+    page.set_viewport_size({"width": 800, "height": 600})
+    page.evaluate("scrollTo(0, $('bag').offsetTop)")
+    place, name = page.evaluate("scrollY"), page.text_content("#name")
+    press(page, "d")
+    assert page.evaluate("scrollY") == place > 300 and page.text_content("#name") != name
+
+
+def test_the_place_outlasts_a_reload_and_a_search(page):
+    names = by_name(page)
+    press(page, "j", "j")
+    page.reload()
+    assert (column(page, 1), page.text_content("#name")) == (names, names[2])
+    press(page, "/")
+    page.keyboard.type("bag7")
+    press(page, "Escape", "j")
+    assert (column(page, 1), page.text_content("#name")) == (names, names[3])
 
 
 def test_a_hostile_name_stays_text(page):
@@ -110,24 +193,32 @@ def test_a_hostile_name_stays_text(page):
     assert (page.locator("img").count(), column(page, 4)) == (1, [""])
 
 
-def test_a_projection_has_true_proportions_and_orange_on_the_device(morning):
-    with h5py.File(morning / "run/scans/lane1/bag1.nii.h5") as file:
-        picture = np.array(Image.open(io.BytesIO(file["picture"][()].tobytes()))).astype(int)
-    along_z = picture[PANEL:, :PANEL]
-    where = np.argwhere(along_z[..., 0] - along_z[..., 2] > 80)
-    per_voxel = (PANEL - 40) / 40  # The bag is 40 voxels wide and 28 high.
-    expected = (np.array([[3, 3], [11, 12]]) - [14, 20]) * per_voxel + PANEL / 2
-    np.testing.assert_allclose([where.min(axis=0), where.max(axis=0)], expected, atol=4)
+def test_names_with_accents_and_spaces_are_found_and_scored(visit, model_path, tmp_path):
+    names = "Zoë.nii", unicodedata.normalize("NFD", "Müller.nii"), " a.nii", "a.nii"
+    for seed, name in enumerate(names):
+        write_scan(tmp_path / "archive" / name, 400 + seed, 1)
+    assert here("screen", tmp_path / "archive", "-m", model_path, "-o", tmp_path / "own") == 0
+    page = visit((tmp_path / "own/report/index.html").as_uri())
+    press(page, *"dddd")
+    for typed, name in ("zoe", names[0]), ("Müller", names[1]), ("muller", names[1]):
+        page.fill("#search", typed)
+        assert column(page, 1) == [name]
+    table = downloaded(page, tmp_path / "verdicts.csv")
+    assert here("evaluate", table, "--run", tmp_path / "own", "-o", tmp_path / "scored") == 0
+    assert {row["scan"] for row in rows_of(tmp_path / "scored/bags.csv")} == set(names)
 
 
-def test_the_report_is_rebuilt_from_the_results_alone(run):
-    def undated():
-        files = (run / "report").rglob("*.*")
-        return {
-            path.name: re.sub(rb'"written": ?"[^"]*"', b"", path.read_bytes()) for path in files
-        }
-
-    before = undated()
-    shutil.rmtree(run / "report")
-    assert here("report", run) == 0
-    assert undated() == before
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_of_verdicts_is_loaded(page, tmp_path, encoding):
+    lines = ["Night 3", "", "Scan;Electrical;Class;z_start;y_start;x_start;z_stop;y_stop;x_stop"]
+    lines += ["lane0/bag0.nii;No", f'"{TWO_DEVICES}";YES;Torch;2;3;3;10;11;12', "gone.nii;yes"]
+    (tmp_path / "old.csv").write_text("\r\n".join(lines), encoding)
+    page.set_input_files("#file", tmp_path / "old.csv")
+    expect(page.locator("#alert")).to_contain_text("of 2 bags; Z takes that back. 1 row fit no")
+    go_to(page, TWO_DEVICES)
+    assert "torch: accepted" in items(page)
+    assert sorted(column(page, 4))[-2:] == ["no device", "✓ 1"]
+    (tmp_path / "bad.csv").write_text(f"scan,electrical\n{TWO_DEVICES},perhaps")
+    page.set_input_files("#file", tmp_path / "bad.csv")
+    expect(page.locator("#alert")).to_contain_text("bad.csv: A row of")
+    assert "torch: accepted" in items(page)

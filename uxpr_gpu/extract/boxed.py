@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.extract.tree import SegmentTree, outermost, principal_axes, subtree_totals
-from uxpr_gpu.geometry.boxes import intersections, volumes
+from uxpr_gpu.geometry.boxes import intersections, iou, volumes
 
 _CONTAINED, _MARGIN_MM = 0.75, 4
-#: A piece with this share of the heaviest one's mass is taken to be of the same object.
-_LARGE_PIECE = 0.2
+#: A piece is needed to span the box if it multiplies the overlap with it by this much.
+_LEAST_GAIN = 1.6
 
 
 class Pieces(NamedTuple):
@@ -23,29 +23,46 @@ class Pieces(NamedTuple):
 def find_pieces(tree: SegmentTree, box_mm: np.ndarray, inside: np.ndarray | None = None) -> Pieces:
     """`inside` is each segment's share of voxels in the box. Without it, their boxes stand in.
 
-    The heaviest piece near the middle is the object's. Another piece belongs to a neighbour if it
-    grows out of the box before the sieve joins the two.
+    The object is the dense segment that fits the box best, with those that it needs to span the
+    box and those that lie among them. A piece that grows out of the box before the sieve joins it
+    to that segment is a neighbour's.
     """
     grown = box_mm + np.array([[-_MARGIN_MM], [_MARGIN_MM]])
     boxed = intersections(tree["box"], grown[None])[:, 0] / volumes(tree["box"])
     inside = boxed if inside is None else inside
-    pieces = outermost(tree, (inside > _CONTAINED) & (boxed > 0.6))
-    if not len(pieces):
-        return Pieces(pieces, pieces)
-    off_centre = (tree["centre"][pieces] - grown.mean(axis=0)) / np.ptp(grown, axis=0)
-    mass = tree["volume"][pieces] * tree["level"][pieces] ** 2
-    mass *= np.exp(-6 * (off_centre**2).sum(axis=1))
-    holds_main = subtree_totals(tree, np.arange(len(tree)) == pieces[mass.argmax()], np.maximum)
-
-    branch = pieces
+    is_contained = (inside > _CONTAINED) & (boxed > 0.6)
+    if not is_contained.any():
+        return Pieces(*np.empty((2, 0), int))
+    merit = (
+        iou(tree["box"], box_mm[None])[:, 0] * tree["level"].clip(1, 130) * tree["volume"] ** 0.15
+    )
+    is_main = np.arange(len(tree)) == np.where(is_contained, merit, -1).argmax()
+    holds_main = subtree_totals(tree, is_main, np.maximum)
+    branch = pieces = outermost(tree, is_contained & ~holds_main | is_main)
     for _ in np.unique(tree["channel"]):
         above = tree["parent"][branch]
         branch = np.where((above >= 0) & ~holds_main[above], above, branch)
-    is_large = (mass >= _LARGE_PIECE * mass.max()) & (inside[branch] > 0.5)
-    centre, radii, axes = pose_of(tree[pieces[is_large]])
-    is_among = (abs((tree["centre"][pieces] - centre) @ axes) < 2 * radii + _MARGIN_MM).all(axis=1)
-    is_own = is_large | is_among & (inside[branch] > 0.5)
-    return Pieces(pieces[is_own], pieces[~is_own & (is_among | (inside[branch] > 0.5))])
+
+    stays, own, main = inside[branch] > 0.5, tree[pieces], tree[is_main]
+    is_solid = stays & (own["level"] > main["level"]) & (own["volume"] > 0.03 * main["volume"])
+    is_own = _spanning(own["box"], is_main[pieces], is_solid, box_mm)
+    centre, radii, axes = pose_of(own[is_own])
+    is_among = (abs((own["centre"] - centre) @ axes) < 3 * radii + _MARGIN_MM).all(axis=1)
+    is_own |= is_among & stays
+    return Pieces(pieces[is_own], pieces[~is_own & (is_among | stays)])
+
+
+def _spanning(
+    boxes: np.ndarray, taken: NDArray[np.bool_], allowed: NDArray[np.bool_], box: np.ndarray
+) -> NDArray[np.bool_]:
+    """Take one box after another, while that makes them fit `box` far better together."""
+    while True:
+        low, high = boxes[taken, 0].min(axis=0), boxes[taken, 1].max(axis=0)
+        spans = np.stack((np.minimum(low, boxes[:, 0]), np.maximum(high, boxes[:, 1])), axis=1)
+        fits = iou(spans, box[None])[:, 0]
+        if (allowed * fits).max() <= _LEAST_GAIN * fits[taken].max():
+            return taken
+        taken[(allowed * fits).argmax()] = True
 
 
 def pose_of(pieces: SegmentTree) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

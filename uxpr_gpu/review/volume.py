@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.extract.segments import Segments
-from uxpr_gpu.extract.tree import SegmentTree
+from uxpr_gpu.extract.tree import SegmentTree, radii
 from uxpr_gpu.geometry.boxes import iou
 from uxpr_gpu.scans.geometry import spacing_of
 
@@ -41,7 +41,7 @@ def propose(segments: Segments, tree: SegmentTree, point_mm: np.ndarray) -> tupl
     """Boxes in the scan's voxels at growing scales, and which is likeliest to be a whole thing.
 
     They are of the segments that hold the point, or else of the nearest dense one and those
-    around it. A thing is whole just before it merges with far more.
+    around it. A whole thing is dense and compact, and about to merge with far more.
     """
     gaps_mm = np.maximum(tree["box"][:, 0] - point_mm, point_mm - tree["box"][:, 1]).max(axis=1)
     near, spacing_mm = np.flatnonzero(gaps_mm < _NEAR_MM), np.array(spacing_of(segments.affine))
@@ -64,9 +64,11 @@ def propose(segments: Segments, tree: SegmentTree, point_mm: np.ndarray) -> tupl
         kept.append(row)
     if not kept:
         return [], 0
-    own, above = tree[kept], tree[np.where(tree["parent"][kept] < 0, kept, tree["parent"][kept])]
-    is_whole = np.log(above["volume"] / own["volume"]).clip(max=2) + np.log(own["volume"]) / 2
-    is_whole -= 3 * (own["level"] < 60)
+    own = tree[kept]
+    growth = np.where(own["parent"] < 0, 1, tree["volume"][own["parent"]] / own["volume"])
+    filling = own["volume"] / radii(own["spread"]).prod(axis=1)
+    is_whole = np.log(growth.clip(max=20) * filling * own["volume"] ** 0.6)
+    is_whole += own["level"].clip(max=90) / 10
     boxes = np.rint(segments.scan_boxes[kept]).astype(int)
     boxes[:, 1] = np.maximum(boxes[:, 1], boxes[:, 0] + 1)
     return boxes.tolist(), int(is_whole.argmax())

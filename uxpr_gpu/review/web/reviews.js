@@ -70,7 +70,9 @@ function withMark(review, item, electrical, { name, box = item.box } = {}) {
   const isKept = electrical === (item.mark?.electrical ?? true);
   name ??= isKept ? item.name : electrical ? item.candidate?.name ?? "other device" : "other thing";
   const mark = { name, electrical, box, report: item.candidate?.box ?? item.mark?.report ?? null };
-  const others = review.marks.filter((each) => each === item.mark || `${each.box}` !== `${box}`);
-  const marks = item.mark ? others.map((each) => each === item.mark ? mark : each) : [...others, mark];
+  // A mark is known by its box, so no two share one.
+  const isReplaced = (each) => [box, item.box].some((own) => `${own}` === `${each.box}`);
+  const marks = review.marks.filter((each) => !isReplaced(each)), at = review.marks.findIndex(isReplaced);
+  marks.splice(at < 0 ? marks.length : at, 0, mark);
   return { verdict: electrical && review.verdict === "unsure" ? "" : review.verdict, marks };
 }
