@@ -134,7 +134,7 @@ def test_a_rough_box_teaches_its_device_and_not_the_clutter():
     settings, of_device = load_config("default").settings, segments.boxes[:, 0, 1] < 18
     whole, partial = (make_sample("a", False, example, "", settings, c).rows for c in (True, False))
     assert 2 <= of_device.sum() <= len(segments) - 3
-    assert (whole.target == of_device).all() and whole.weight.all()
+    assert (whole.target == of_device).all() and whole.weight[of_device].all()
     assert partial.target.tolist() == [1] * of_device.sum()
     with pytest.raises(SetupError, match="holds nothing"):
         label_example(make_backend("cpu"), "a", *about, {1: Box.between((0, 30, 0), (5, 35, 5))})

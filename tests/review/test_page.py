@@ -40,6 +40,7 @@ def test_a_bag_that_cannot_be_cleared_is_shown_with_its_caution(browser, run):
     assert here("report", run) == 0
     with browser.new_page() as page:
         page.goto((run / "report/index.html").as_uri())
+        settle(page)
         assert "cannot be cleared" in page.text_content("#failures")
         for name, state in ("lane0/bag0.nii", "Not cleared"), ("lane1/bag1.nii", "Flagged"):
             page.locator("#bags tr", has_text=name).click()
@@ -74,6 +75,7 @@ def test_verdicts_are_given_by_key_kept_and_downloaded(page, run, tmp_path):
     assert column(page, 4)[:5] == ["device", "", "no device", "unsure", ""]
     assert "3 with a verdict" in page.text_content("#count")
     page.reload()
+    settle(page)
     table = downloaded(page, tmp_path / "verdicts.csv")
     assert names[0] == HOSTILE
     assert [(row["scan"], row["electrical"]) for row in rows_of(table)] == [
@@ -179,6 +181,7 @@ def test_the_place_outlasts_a_reload_and_a_search(page):
     names = by_name(page)
     press(page, "j", "j")
     page.reload()
+    settle(page)
     assert (column(page, 1), page.text_content("#name")) == (names, names[2])
     press(page, "/")
     page.keyboard.type("bag7")

@@ -70,7 +70,7 @@ def conclude(done: "Run", sampled: bool = False) -> int:
     from uxpr_gpu.results.summary import cause_of, remarks, totals
 
     print(done.manifest.notice, *remarks(done.outcomes.values(), done.replaced), sep="\n")
-    print(f"See {done.folder / 'report' / 'index.html'}, or summary.csv in {done.folder}.")
+    print(f"See summary.csv and report/index.html in {done.folder}, or use `uxpr review` on it.")
     print(f"{totals(done.outcomes.values())}.")
     errors = set(map(cause_of, done.outcomes.values()))
     return 3 if errors - {"", PENDING if sampled else ""} else 0

@@ -159,9 +159,7 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("--json", type=path, default="gpu_check.json", help="default: gpu_check.json")
     add("--scan", type=path, help="a real scan to screen and verify")
-    add(
-        "-m", "--model", type=path, help="default: the pack's, or a small one of the default method"
-    )
+    add("-m", "--model", type=path, help="default: the pack's, or general")
     add("--large-mm", type=float, default=1, help="voxels of the bags (1 makes them 512 cubed)")
     add("--bags", type=int, default=1000, help="in the archive (1000)")
     add("--screen-s", type=float, default=120, help="the most time to screen the archive for (120)")

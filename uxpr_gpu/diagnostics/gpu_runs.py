@@ -40,13 +40,11 @@ def write_bag(options: Namespace, index: int) -> None:
 
 def prepare_model(options: Namespace) -> None:
     """Any refit is done now, and once."""
-    from uxpr_gpu.diagnostics.small_model import small_model
     from uxpr_gpu.model.file import load_model
     from uxpr_gpu.pipeline import screen_scan
     from uxpr_gpu.simulate import simulate_bag
 
-    given, folder = options.model, options.work / "training"
-    model = load_model(given) if given else small_model(folder, "cpu")
+    model = load_model(options.model or "general")
     (options.work / "model").write_bytes(model.refitted_file or model.file)
     screen_scan(simulate_bag(0, 0, 8).scan, model, device="cpu")  # Numba compiles now, and once.
 

@@ -17,7 +17,6 @@ _PYTHON = "python-version.txt"
 #: That machine's own are used, whatever versions aeon asks for.
 _THERE: tuple[str, ...] = ("h5py", "numba", "numpy", "pandas", "scikit_learn", "scipy")
 _THERE += ("joblib", "llvmlite", "narwhals", "python_dateutil", "threadpoolctl", "tzdata")  # theirs
-_TRAINING_BAGS = 10  # Each adds 0.7 MB to the model.
 #: Too large for what they add: FITS, compressed DICOM and TIFF, and plots.
 _LEFT_OUT = ("astropy", "imagecodecs", "matplotlib")
 _PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)] + ["manylinux2014_x86_64"]
@@ -32,7 +31,6 @@ def requirements() -> list[str]:
 
 def make_pack(folder: Path, python: str, model: Path | None, work: Path) -> int:
     """Return its size in bytes. Nothing is left in `folder` unless all of it is."""
-    from uxpr_gpu.diagnostics.small_model import small_model
     from uxpr_gpu.model.file import load_model
 
     if folder.exists() and any(folder.iterdir()):
@@ -55,8 +53,7 @@ def make_pack(folder: Path, python: str, model: Path | None, work: Path) -> int:
         if wheel.name.split("-")[0].lower() in _THERE:
             wheel.unlink()
     (staged / _PYTHON).write_text(python)
-    packed = load_model(model) if model else small_model(work / "bags", "cpu", _TRAINING_BAGS)
-    packed.save(staged / MODEL)
+    load_model(model or "general").save(staged / MODEL)
     size = sum(path.stat().st_size for path in staged.iterdir())
     if size > MOST_BYTES:
         raise SetupError(

@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from uxpr_gpu.extract.tree import SegmentTree, outermost, principal_axes, subtree_totals
 from uxpr_gpu.geometry.boxes import intersections, iou, volumes
 
-_CONTAINED, _MARGIN_MM = 0.75, 4
+#: A segment lies in a box if this share of it does.
+CONTAINED = 0.75
+_MARGIN_MM = 4
 #: A piece is needed to span the box if it multiplies the overlap with it by this much.
 _LEAST_GAIN = 1.6
 
 
 class Pieces(NamedTuple):
-    """Outermost segments."""
+    """Segments, each of which stands for those inside it too."""
 
     own: NDArray[np.int64]
     doubtful: NDArray[np.int64]  # They lie in the box, but may be other things.
@@ -30,7 +32,7 @@ def find_pieces(tree: SegmentTree, box_mm: np.ndarray, inside: np.ndarray | None
     grown = box_mm + np.array([[-_MARGIN_MM], [_MARGIN_MM]])
     boxed = intersections(tree["box"], grown[None])[:, 0] / volumes(tree["box"])
     inside = boxed if inside is None else inside
-    is_contained = (inside > _CONTAINED) & (boxed > 0.6)
+    is_contained = (inside > CONTAINED) & (boxed > 0.6)
     if not is_contained.any():
         return Pieces(*np.empty((2, 0), int))
     merit = (

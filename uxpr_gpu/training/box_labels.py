@@ -10,6 +10,9 @@ from uxpr_gpu.extract.boxed import find_pieces
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree
 from uxpr_gpu.labels.boxes import Box
+from uxpr_gpu.repack.findings import Repacker
+from uxpr_gpu.repack.linked.boxed import linked_pieces
+from uxpr_gpu.repack.linked.method import Linked
 
 
 class BoxLabel(NamedTuple):
@@ -19,8 +22,10 @@ class BoxLabel(NamedTuple):
     inside: NDArray[np.float64]  # each segment's share of voxels in the box
 
 
-def label_box(backend: Backend, segments: Segments, tree: SegmentTree, box: Box) -> BoxLabel:
-    """`box` is in the scan's voxels."""
+def label_box(
+    backend: Backend, segments: Segments, tree: SegmentTree, box: Box, guide: Repacker | None
+) -> BoxLabel:
+    """`box` is in the scan's voxels. A `guide` with links tells clutter better than shapes do."""
     regions = segments.regions
     scale = np.divide(regions.shape, segments.scan_shape)
     centre, edges = box.centre * scale, box.half_edges * scale[:, None]
@@ -35,8 +40,11 @@ def label_box(backend: Backend, segments: Segments, tree: SegmentTree, box: Box)
     (counts,) = backend.download(backend.histograms(backend.upload(covered), regions))
     inside = counts[:, 1] / segments.voxels
     box_mm = box.bounds(segments.scan_shape) * segments.scan_spacing_mm
+    if isinstance(guide, Linked) and segments.miniature:
+        found = linked_pieces(guide, segments.miniature, tree, box_mm, inside)
+    else:
+        found = find_pieces(tree, box_mm, inside)
     own, doubtful = (
-        regions.select(pieces).paint(1, np.uint8)[window] & covered[window] > 0
-        for pieces in find_pieces(tree, box_mm, inside)
+        regions.select(pieces).paint(1, np.uint8)[window] & covered[window] > 0 for pieces in found
     )
     return BoxLabel(window, own, doubtful, inside)

@@ -17,6 +17,7 @@ from uxpr_gpu.geometry.boxes import volumes
 from uxpr_gpu.labels.boxes import Box
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.pipeline import Timings, find_segments
+from uxpr_gpu.repack.findings import Repacker
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.scans.inspection import Inspection, inspect_scan
 from uxpr_gpu.settings import Settings
@@ -67,10 +68,13 @@ def make_example(
     things: list[Labelled],
     settings: Settings,
     boxes: Mapping[int, Box] | None = None,
+    guide: Repacker | None = None,
 ) -> Example:
     inspection, levels = inspect_scan(scan), scan_levels(scan, settings.unpack)
     segments = find_segments(backend, levels, scan.affine, settings, Timings())
-    return label_example(backend, scan.source, segments, inspection, things, boxes or {}, labels)
+    return label_example(
+        backend, scan.source, segments, inspection, things, boxes or {}, guide, labels
+    )
 
 
 def label_example(
@@ -80,6 +84,7 @@ def label_example(
     inspection: Inspection,
     things: list[Labelled],
     boxes: Mapping[int, Box],
+    guide: Repacker | None = None,
     labels: np.ndarray | None = None,
 ) -> Example:
     """Each thing is a value of `labels`, or has one of the `boxes`, which are in voxels."""
@@ -99,7 +104,7 @@ def label_example(
     tree, in_box = build_tree(segments), np.zeros(len(segments))
     # A device is painted over other things, and a small one over a large one.
     for i in sorted(boxed, key=lambda i: (things[i].electrical, -volumes(thing_boxes[i]))):
-        label = label_box(backend, segments, tree, boxes[things[i].value])
+        label = label_box(backend, segments, tree, boxes[things[i].value], guide)
         if things[i].electrical and not label.inside.any():
             raise SetupError(
                 f"{name}: the box of its {things[i].name}, {thing_boxes[i].tolist()}, holds "

@@ -56,7 +56,8 @@ def fit_table(
     compared, held_out = _compared(bags, earlier), dict[str, HeldOut]()
 
     def examples() -> Iterator[Example]:
-        for i, example in enumerate(load_examples(bags, config, config.read, choice.name, cache)):
+        loaded = load_examples(bags, config, config.read, choice.name, cache, earlier)
+        for i, example in enumerate(loaded):
             if i in compared:
                 held_out[scan_digest(example.segments.histograms)] = example, bags[i].complete
             yield example

@@ -11,11 +11,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
+from threadpoolctl import threadpool_limits
+
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.labels.objects import Labelled, LabelledBag
 from uxpr_gpu.labels.table import read_objects, unused
 from uxpr_gpu.model.file import read_description
+from uxpr_gpu.model.model import Model
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.results.hdf5 import (
     new_file,
@@ -100,8 +103,13 @@ def load_examples(
     reading: Reading,
     backend: Literal["cpu", "gpu"],
     folder: Path,
+    guide: Model | None = None,
 ) -> Iterator[Example]:
-    """Yield each bag's example. A few are made at once, so that reading is not waited for."""
+    """Yield each bag's example. A few are made at once, so that reading is not waited for.
+
+    A `guide` helps to find the objects in boxes.
+    """
+    repacker, guide_digest = (guide.repacker, guide.digest) if guide else (None, "")
     at_once = min(usable_cores(), 4) if backend == "cpu" else 2
 
     def load(bag: LabelledBag) -> Example:
@@ -109,16 +117,20 @@ def load_examples(
         if isinstance(bag, ScreenedBag) and bag.result:
             with open_file(bag.result) as file:
                 stored, grid = (read_segments(file), read_inspection(file)), read_grid(file)
-            return label_example(worker, bag.name, *stored, bag.objects, bag.boxes_on(grid))
-        path = folder / f"{bag_key(bag, reading, _segmenting(settings))}.h5"
+            return label_example(
+                worker, bag.name, *stored, bag.objects, bag.boxes_on(grid), repacker
+            )
+        made_with = _segmenting(settings), guide_digest * bool(bag.boxes)
+        path = folder / f"{bag_key(bag, reading, made_with)}.h5"
         if example := read_example(path):
             return example
         scan, labels = bag.read(reading)
-        example = make_example(worker, scan, labels, bag.objects, settings, bag.boxes_on(scan))
+        boxes = bag.boxes_on(scan)
+        example = make_example(worker, scan, labels, bag.objects, settings, boxes, repacker)
         write_example(path, example)
         return example
 
-    with ThreadPoolExecutor(at_once) as threads:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(at_once) as threads:
         try:
             yield from tracked(threads.map(load, bags), "Unpacking", "bag", len(bags), show=True)
         finally:

@@ -73,5 +73,8 @@ window.addEventListener("beforeunload", (event) => (backend.isUnsaved || pending
 document.title = `${run.run}: screening report`;
 $("notice").textContent = `${run.notice} It reports devices from probability ${run.threshold.toFixed(2)}.`;
 takeBags(run.bags);
-restore();
-backend.follow(update);
+backend.kept().then((reviews) => {
+  takeReviews(reviews);
+  restore();
+  backend.follow(update);
+});

@@ -12,6 +12,7 @@ async function request(path, options) {
 
 const backend = {
   isUnsaved: false,
+  kept: async () => ({}),
   details: async (bag) => (await request(`details/${bag.id}`)).json(),
   closeup: (bag, box) => `${run.base}closeup/${bag.id}?box=${box.flat()}`,
   proposals: async (bag, point) => (await request(`proposals/${bag.id}?point=${point}`)).json(),

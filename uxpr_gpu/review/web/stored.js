@@ -30,12 +30,15 @@ const backend = {
     return saved;
   },
 
-  async changes() {
+  changes: async () => ({ reviews: await backend.kept() }),
+
+  // The reviews that the page itself lacks.
+  async kept() {
     await storageReady;
     try {
       const own = Object.entries(localStorage).filter(([key]) => key.startsWith(PREFIX));
       const reviews = own.map(([key, text]) => [key.slice(PREFIX.length), JSON.parse(text)]);
-      return { reviews: Object.fromEntries(reviews) };
+      return Object.fromEntries(reviews);
     } catch {
       return {};
     }
@@ -44,6 +47,5 @@ const backend = {
   follow(update) {
     window.addEventListener("storage", update);
     window.addEventListener("focus", update);
-    update();
   },
 };
