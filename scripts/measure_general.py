@@ -14,13 +14,17 @@ from scipy import ndimage
 from study.tables import AT_OWN_THRESHOLD, ON_THE_CURVE, detection_table, short, table
 
 import uxpr_gpu
+from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.evaluation.breakdown import calibration, calibration_error, confusion
 from uxpr_gpu.evaluation.cases import Case, Truth
 from uxpr_gpu.evaluation.detection import measures
 from uxpr_gpu.labels.objects import OTHER_DEVICE, Labelled
 from uxpr_gpu.pipeline import examine, general
+from uxpr_gpu.predict.vote import VOTE
+from uxpr_gpu.settings import Settings
 from uxpr_gpu.simulate import Bag, Scanner, simulate_bag
-from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
+from uxpr_gpu.training.examples import Example, make_example
+from uxpr_gpu.training.loading import read_example, write_example
 
 _SEED = 1004
 _COMMON = ("phone", "laptop", "hard drive")
@@ -52,23 +56,30 @@ def simulated(voxel_mm: float, **options: object) -> Maker:
 PARTS: dict[str, dict[str, Maker]] = {
     "bags": {
         "Named classes": simulated(3, scanner="random"),
-        "With generated things": simulated(3, scanner="random", contents="varied"),
+        "All its things": simulated(3, scanner="random", contents="varied"),
         "Second generator, tuning half": partial(strange, "tuning"),
     },
-    "voxels": {f"{mm} mm": simulated(mm) for mm in (1, 2, 3, 4)},
+    "voxels": {f"{mm} mm": simulated(mm) for mm in (2, 1, 3, 4)},
     "scanners": {name: simulated(2, scanner=scanner) for name, scanner in _ENDS.items()},
     "held": {"Second generator, held half": partial(strange, "held")},
 }
 
 
-def _case(make: Maker, index: int) -> Case:
+def sieved(make: Maker, index: int, path: Path, settings: Settings) -> Example:
+    if not (example := read_example(path)):
+        example = make_example(make_backend("cpu", 1), *make(index), settings)
+        write_example(path, example)
+    return example
+
+
+def _case(make: Maker, index: int, path: Path) -> Case:
     """A bag that cannot be cleared counts with what was found in it."""
-    scan, labels, objects = make(index)
-    devices, found = [o for o in objects if o.electrical], examine(scan, general(), "cpu", 1)
-    truth = Truth(
-        [o.name for o in devices], boxes_of(outlines_of(numbered_things(labels, devices)))
-    )
-    return Case(str(index), bool(devices), found.score, found.devices, truth, found.candidates)
+    model = general()
+    example = sieved(make, index, path, model.settings)
+    vote = model.ensemble.predict(model.features(example.segments))[VOTE]
+    found = model.repacker.repack(make_backend("cpu", 1), example.segments, vote, model.settings)
+    truth = Truth([device.name for device in example.devices], example.boxes)
+    return Case(path.stem, bool(truth.classes), found.score, found.devices, truth, found.candidates)
 
 
 def _naming(cases: list[Case]) -> list[str]:
@@ -82,10 +93,11 @@ def _naming(cases: list[Case]) -> list[str]:
     return [*shares, short(calibration_error(list(calibration(cases))))]
 
 
-def measure(sets: dict[str, Maker], count: int) -> str:
+def measure(sets: dict[str, Maker], count: int, folder: Path) -> str:
     found, naming = {}, []
     for name, make in sets.items():
-        cases = Parallel(-1, batch_size=1)(delayed(_case)(make, i) for i in range(count))
+        jobs = (delayed(_case)(make, i, folder / name / f"{i}.h5") for i in range(count))
+        cases = Parallel(-1, batch_size=1)(jobs)
         rows = [
             {"measure": key, **each.estimate()._asdict()} for key, each in measures(cases).items()
         ]
@@ -124,12 +136,13 @@ def real(paths: list[Path]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="keeps the sieved bags; empty it if they change")
     add("--parts", nargs="*", choices=PARTS, default=["bags", "voxels", "scanners"])
     add("--bags", type=int, default=100, help="in each set")
     add("--real", type=Path, nargs="+", metavar="SCAN")
     args = parser.parse_args()
     for part in args.parts:
-        print(measure(PARTS[part], args.bags), flush=True)
+        print(measure(PARTS[part], args.bags, args.folder), flush=True)
     if args.real:
         print(real(args.real))
 

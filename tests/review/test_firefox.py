@@ -71,7 +71,7 @@ async def review(firefox, address, is_served):
     await until("!$('end').hidden && !pending.size")
     await send("browsingContext.reload", **tab, wait="complete")
     await until("bag")
-    await press("/" + "\ue003" * 4 + "torch")
+    await press("/torch")
     await until("$('search').value === 'torch' && $('bags').textContent.includes('✓ 1')")
     socket.close()
 

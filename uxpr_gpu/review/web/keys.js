@@ -23,7 +23,7 @@ const LOOKING = {
   pageup: () => moveCursor(1, -1), pagedown: () => moveCursor(1, 1),
   "shift arrowup": () => moveCursor(0, 2), "shift arrowdown": () => moveCursor(0, -2),
   "shift arrowright": () => moveCursor(2, 2), "shift arrowleft": () => moveCursor(2, -2),
-  e: () => $("class").focus(), b: () => $("ends").querySelector("input").select(), "/": () => $("search").focus(),
+  e: () => $("class").focus(), b: () => $("ends").querySelector("input").select(), "/": () => $("search").select(),
   escape: () => { warn(""); dropDraft(); },
 };
 
