@@ -71,7 +71,11 @@ def test_a_bad_row_is_named(tmp_path, lines, cause):
         bounds(*bags_of(tmp_path, *lines))
 
 
-def test_a_misspelt_column_is_not_passed_over(tmp_path):
+def test_a_column_may_be_typed_in_words_but_not_misspelt(tmp_path):
+    header = "Scan,Electrical,X min (mm),Y Min mm,z-min-mm,x_max_mm,y_max_mm,z_max_mm"
+    assert bounds(*bags_of(tmp_path, "a,yes,1,3,5,7,9,11", header=header)) == [
+        [[3, 2, 1], [6, 5, 4]]
+    ]
     with pytest.raises(SetupError, match="Did you mean 'complete'"):
         bags_of(tmp_path, "a,no,no", header="scan,electrical,compelte")
 

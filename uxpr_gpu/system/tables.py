@@ -47,7 +47,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     readings = [_lines(path, text, separator) for separator in _SEPARATORS]
     _, lines, at = max(
         (
-            (_likeness(cells, (*required, *optional[:3])), lines, at)
+            (_likeness(cells, (*required, *optional)), lines, at)
             for lines in readings
             for at, (_, cells) in enumerate(lines[:50])
         ),
@@ -77,7 +77,8 @@ def _lines(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]
 
 
 def _as_header(cells: list[str]) -> list[str]:
-    return [cell.strip().lower() for cell in cells]
+    """Words are joined by underscores, however they were typed."""
+    return [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in cells]
 
 
 def _likeness(cells: list[str], columns: Sequence[str]) -> int:
