@@ -13,7 +13,7 @@ from uxpr_gpu.scans.inspection import inspect_scan
 from uxpr_gpu.simulate import Scanner, simulate_bag
 
 #: As for a model trained at 4 mm on a 12-bit scanner.
-MODEL = TrainingRange(coarsest_voxel_mm=4, least_ceiling_hu=2457)
+MODEL = TrainingRange(usual_voxel_mm=4, least_ceiling_hu=2457)
 
 
 def trial(seed: int, index: int) -> tuple[float, float, str]:

@@ -80,6 +80,18 @@ def test_a_column_may_be_typed_in_words_but_not_misspelt(tmp_path):
         bags_of(tmp_path, "a,no,no", header="scan,electrical,compelte")
 
 
+def test_a_blank_verdict_is_not_a_no(tmp_path):
+    with pytest.raises(SetupError, match="line 3: 'electrical' is ''"):
+        bags_of(tmp_path, "a,yes", "b,", header="scan,electrical")
+
+
+def test_an_empty_threat_report_does_not_overrule_a_yes(morning, tmp_path):
+    how = "lane0/bag0.nii", "--format", "dicos", "-o", tmp_path / "r.dcs"
+    assert here("export", morning / "run", *how) == 0
+    bags = bags_of(tmp_path, "a,r.dcs,yes", "b,r.dcs,", header="scan,labels,electrical")
+    assert [(bag.holds_device, bag.complete) for bag in bags] == [(True, False), (False, True)]
+
+
 def test_millimetres_and_threat_reports_give_back_the_devices_of_a_run(morning, tmp_path):
     run, header = uxpr_gpu.open_run(morning / "run"), f"scan;electrical;{';'.join(MM_COLUMNS)}"
     for name in "lane0/bag2.nii", "frames.dcm", "flipped.nii", "tilted":
@@ -140,8 +152,8 @@ def test_a_rough_box_teaches_its_device_and_not_the_clutter():
     assert 2 <= of_device.sum() <= len(segments) - 3
     assert (whole.target == of_device).all() and whole.weight[of_device].all()
     assert partial.target.tolist() == [1] * of_device.sum()
-    with pytest.raises(SetupError, match="holds nothing"):
-        label_example(make_backend("cpu"), "a", *about, {1: Box.between((0, 30, 0), (5, 35, 5))})
+    on_air = {1: Box.between((0, 30, 0), (5, 35, 5))}
+    assert label_example(make_backend("cpu"), "a", *about, on_air).doubtful.all()
 
 
 def test_a_model_is_trained_on_boxes_masks_and_unfinished_bags(tmp_path, caplog):

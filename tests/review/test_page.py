@@ -143,6 +143,26 @@ def test_another_tab_sees_the_marks_and_downloads_the_current_ones(visit, addres
     assert sorted(row["electrical"] for row in rows) == ["unsure", "yes"]
 
 
+def test_undo_spares_what_another_tab_did(visit, address):
+    one, other = visit(address), visit(address)
+    press(one, "a")
+    expect(other.locator("#download")).to_have_text("Download 1 verdict")
+    press(other, "f")
+    expect(one.locator("#count")).to_contain_text("1 with a verdict")
+    press(one, "z")
+    assert "nothing was undone" in one.inner_text("#alert") and column(one, 4)[0][0] == "✓"
+
+
+def test_a_bag_is_complete_only_when_that_was_meant(page):
+    go_to(page, TWO_DEVICES)
+    for keys, verdict in ("nka", "begun"), ("fk", "✓ 2"), ("dk", "device"):
+        press(page, *keys)
+        assert page.text_content("#bags [aria-selected=true] td:last-child") == verdict
+    go_to(page, "lane0/bag0.nii")
+    press(page, *"dkf")
+    assert page.is_visible("#alert") and "no device" not in column(page, 4)
+
+
 def test_nothing_is_marked_by_accident(page):
     names = by_name(page)
     settle(page)
@@ -217,11 +237,15 @@ def test_a_file_of_verdicts_is_loaded(page, tmp_path, encoding):
     lines += ["lane0/bag0.nii;No", f'"{TWO_DEVICES}";YES;Torch;2;3;3;10;11;12', "gone.nii;yes"]
     (tmp_path / "old.csv").write_text("\r\n".join(lines), encoding)
     page.set_input_files("#file", tmp_path / "old.csv")
-    expect(page.locator("#alert")).to_contain_text("of 2 bags; Z takes that back. 1 row fit no")
+    expect(page.locator("#alert")).to_contain_text("of which 0 had some. Z takes that back. 1 row")
+    press(page, "Escape")
     go_to(page, TWO_DEVICES)
+    (tmp_path / "bare.csv").write_text(f"scan,electrical\n{TWO_DEVICES},yes")
+    page.set_input_files("#file", tmp_path / "bare.csv")
+    expect(page.locator("#alert")).to_contain_text("of which 1 had some")
     assert "torch: accepted" in items(page)
     assert sorted(column(page, 4))[-2:] == ["no device", "✓ 1"]
-    (tmp_path / "bad.csv").write_text(f"scan,electrical\n{TWO_DEVICES},perhaps")
+    (tmp_path / "bad.csv").write_text(f"scan,electrical\n{TWO_DEVICES},")
     page.set_input_files("#file", tmp_path / "bad.csv")
     expect(page.locator("#alert")).to_contain_text("bad.csv: A row of")
     assert "torch: accepted" in items(page)

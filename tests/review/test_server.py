@@ -34,7 +34,9 @@ def ask(address, body=None, **headers):
 
 def mark(folder, name, review=PHONE):
     outcomes = uxpr_gpu.open_run(folder).outcomes
-    return Marks(folder).save(outcomes[name], review, outcomes.values())
+    saved = Marks(folder).save(outcomes[name], review)
+    Marks(folder).write_table(outcomes.values())
+    return saved
 
 
 def reviewed(folder):
@@ -107,13 +109,16 @@ def test_marks_follow_content_and_the_page_follows_the_run(visit, tmp_path, mode
         mark(site.run, name)
     with serving(site.run) as address:
         page = visit(address)
-        page.select_option("#view", "all")
+        go_to(page, "b.nii")
         (site.archive / "a.nii").chmod(0o600)
         before = (site.archive / "b.nii").read_bytes()
         site.put("b.nii", 4)
         site.put("c.nii", 5)
         site.screen()
         expect(page.locator("#bags tr")).to_have_count(3)
+        assert "b.nii has just been replaced" in page.inner_text("#alert")
+        press(page, "n", "Escape")
+        go_to(page, "a.nii")
         verdicts = dict(zip(column(page, 1), column(page, 4), strict=True))
         assert verdicts == {"a.nii": "✓ 1", "b.nii": "", "c.nii": ""}
         assert reviewed(site.run) == ["a.nii"]
@@ -127,6 +132,34 @@ def test_marks_follow_content_and_the_page_follows_the_run(visit, tmp_path, mode
     page.keyboard.press("n")
     expect(page.locator("#alert")).to_contain_text("c.nii was not saved")
     assert column(page, 4).count("") == 1
+
+
+def test_a_proposal_is_no_mark_until_it_is_accepted(visit, served, run):
+    go_to(page := visit(served), "lane1/bag1.nii")
+    for key in "rf":
+        press(page, "m")
+        expect(page.locator("#devices li").last).to_contain_text("proposed")
+        press(page, key)
+    assert [row["electrical"] for row in rows_of(run / "review.csv")] == ["yes"]
+
+
+def test_rows_fit_only_the_scan_that_was_marked(tmp_path, model, monkeypatch, capsys):
+    site, odd = Inline(tmp_path, model, monkeypatch), "M\udcfcller.nii"
+    for seed, name in enumerate(("a.nii", odd), 500):
+        site.put(name, seed)
+    site.screen()
+    for name in site.rows:
+        mark(site.run, name)
+    table = shutil.copy(site.run / "review.csv", tmp_path / "copy.csv")
+    site.put("a.nii", 507, 2)
+    site.screen()
+    left_out = uxpr_gpu.evaluate(table, run=site.run).left_out
+    assert sorted(left_out.reason) == ["not in the table", "not the scan that was labelled"]
+    table.write_text(
+        "\n".join(line for line in table.read_text().split("\n") if "ller" not in line)
+    )
+    assert here("train", table, "--extend", site.run / "model.uxpr", "-o", tmp_path / "m") == 2
+    assert "a.nii: has changed since it was labelled" in capsys.readouterr().err
 
 
 def test_training_needs_only_the_results(tmp_path, model, monkeypatch, capsys):

@@ -45,7 +45,10 @@ def score_runs(runs: Sequence[Run], table: Path) -> EvaluationReport:
     kept: dict[str, _Listed] = {}
     left_out: dict[str, str] = {}
     for bag in read_objects(table, scans_may_be_away=True):
-        outcomes = [each.finder.find(bag.name, table.parent) for each in scored]
+        outcomes = [each.finder.find(bag.name, table.parent, bag.content) for each in scored]
+        if bag.content and not any(outcomes):
+            left_out[bag.name] = "not the scan that was labelled"
+            continue
         if not any(outcomes):
             raise SetupError(
                 f"{table}: {runs[0].folder} has no scan '{bag.name}'. Use summary.csv's names."
@@ -67,7 +70,7 @@ def score_runs(runs: Sequence[Run], table: Path) -> EvaluationReport:
 
     every = list(kept.values())
     complete = [(bag, outcomes) for bag, outcomes in every if bag.complete]
-    if not any(bag.objects or bag.masks for bag, _ in complete):
+    if not any(bag.devices or bag.masks for bag, _ in complete):
         complete = []
     kind = describe_bags([bag.simulated for bag, _ in every]) if complete else f"{len(kept)} bags"
     if counts := [

@@ -11,6 +11,7 @@ from uxpr_gpu.labels.alignment import misalignment
 from uxpr_gpu.labels.boxes import Box, Grid
 from uxpr_gpu.labels.masks import overlay, read_labels
 from uxpr_gpu.scans import Reading, Scan, Source, find_scans, read_source
+from uxpr_gpu.scans.contents import current_digest
 from uxpr_gpu.scans.messages import by
 
 COLUMNS = ("scan", "labels", "object", "class", "electrical")
@@ -40,6 +41,7 @@ class LabelledBag:
     complete: bool = True  # If not, what is not labelled is unknown.
     unplaced: int = 0  # devices that it is said to hold, but not where
     is_unsure: bool = False
+    content: str = ""  # of the scan that was labelled, if the table says: see `Outcome.content`
 
     @property
     def devices(self) -> list[Labelled]:
@@ -76,7 +78,10 @@ class LabelledBag:
         return source.path, source.fingerprint()
 
     def read_scan(self, reading: Reading) -> Scan:
-        return read_source(self._source(reading), reading)
+        source = self._source(reading)
+        if self.content and self.content[:32] not in (current_digest(source), source.fingerprint()):
+            raise SetupError(f"{self.scan}: has changed since it was labelled. Remove its rows.")
+        return read_source(source, reading)
 
     def _source(self, reading: Reading) -> Source:
         found = find_scans([self.scan], reading).sources

@@ -20,11 +20,13 @@ def read_objects(path: Path, scans_may_be_away: bool = False) -> list[LabelledBa
 
     A bag with masks always needs its scan.
     """
-    bags: dict[str, _BagRows] = {}
+    bags, contents = dict[tuple[str, str], _BagRows](), dict[str, str]()
     for row in read_table(path, ("scan", "electrical"), (*_OPTIONAL, *VOXEL_COLUMNS, *MM_COLUMNS)):
         name = _path_in(row, "scan", path.parent)
-        if (key := os.path.realpath(scan := (path.parent / name).absolute())) not in bags:
-            bags[key] = _BagRows(LabelledBag(name, scan), row, path.parent)
+        place = os.path.realpath(scan := (path.parent / name).absolute())
+        content = contents[place] = row["scan_digest"] or contents.get(place, "")
+        if (key := (place, content)) not in bags:  # Scans may have had one path in turn.
+            bags[key] = _BagRows(LabelledBag(name, scan, content=content), row, path.parent)
         bags[key].add(row)
     if not bags:
         raise SetupError(f"{path}: no rows below the header. Add one for each labelled object.")
@@ -66,7 +68,7 @@ class _BagRows:
             self._add_box(row, Marked(box, ""))
         elif row["class"]:  # of a packing list
             bag.unplaced += row.yes_or_no("electrical")
-        elif row["electrical"]:
+        elif row["electrical"] or not row.cells.keys() & {"labels", *VOXEL_COLUMNS, *MM_COLUMNS}:
             self.verdicts[row.yes_or_no("electrical")] = row
 
     def _add_file(self, row: Row) -> None:
@@ -90,6 +92,12 @@ class _BagRows:
             if number not in boxes:
                 raise row.error(f"{path} has no box {number}. It has {sorted(boxes)}.")
             self._add_box(row, boxes[number])
+        if (
+            all(each.is_harmless for each in boxes.values())
+            and row["electrical"]
+            and not row["object"]
+        ):
+            self.verdicts[row.yes_or_no("electrical")] = row
 
     def _add_box(self, row: Row, marked: Marked) -> None:
         is_device = row.yes_or_no("electrical") and not (marked.is_harmless and not row["object"])

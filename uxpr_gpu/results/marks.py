@@ -17,7 +17,7 @@ from uxpr_gpu.results.manifest import MARKS, REVIEW
 from uxpr_gpu.results.outcome import Outcome, result_path
 from uxpr_gpu.system.tables import write_table
 
-_COLUMNS = ("scan", "class", "electrical", *VOXEL_COLUMNS, "complete", "name", "content")
+_COLUMNS = ("scan", "class", "electrical", *VOXEL_COLUMNS, "complete", "name", "scan_digest")
 _Corners = tuple[tuple[int, int, int], tuple[int, int, int]]
 
 
@@ -44,11 +44,6 @@ class _Entry(Review):
 
 class Conflict(Exception):
     """The bag's review has changed since the reviewer saw it."""
-
-
-def content_of(outcome: Outcome) -> str:
-    """Results of formats 1 and 2 have no digest."""
-    return (outcome.digest or outcome.fingerprint) + (outcome.read.get("dataset") or "")
 
 
 class Marks:
@@ -81,7 +76,7 @@ class Marks:
     def of(self, outcome: Outcome) -> Review | None:
         if not outcome.has_result:
             return None
-        entry = self._entries.get(content_of(outcome))
+        entry = self._entries.get(outcome.content)
         older = None if entry else self._undigested.get(outcome.scan)
         return older if older and older.segments == self._segments_of(outcome) else entry
 
@@ -91,7 +86,7 @@ class Marks:
             return scan_digest(file["segments/histogram"][()])
         return ""
 
-    def save(self, outcome: Outcome, review: Review, outcomes: Iterable[Outcome]) -> Review:
+    def save(self, outcome: Outcome, review: Review) -> Review:
         """`review.time` is that of the one it replaces. Return it with its own."""
         with self._locked() as file:
             if (self.of(outcome) or Review()).time != review.time:
@@ -100,12 +95,11 @@ class Marks:
                 verdict=review.verdict,
                 marks=review.marks,
                 time=max(time.time(), review.time + 0.001),
-                content=content_of(outcome),
+                content=outcome.content,
                 scan=outcome.scan,
                 segments="" if outcome.digest else self._segments_of(outcome),
             )
             self._append(file, [entry])
-            self._write_table(outcomes)
         return entry
 
     def copy_from(self, folder: Path) -> None:
@@ -117,7 +111,11 @@ class Marks:
     def write_table(self, outcomes: Iterable[Outcome]) -> None:
         if self._entries:
             with self._locked():
-                self._write_table(outcomes)
+                reviewed = [(o, review) for o in outcomes if (review := self.of(o))]
+                reviewed.sort(key=lambda pair: (not pair[0].gone, pair[0].scan))
+                distinct = {outcome.content: (outcome, review) for outcome, review in reviewed}
+                rows = (row for pair in distinct.values() for row in _rows(*pair))
+                write_table(self.folder / REVIEW, _COLUMNS, rows)
 
     @contextmanager
     def _locked(self) -> Iterator[IO[bytes]]:
@@ -134,20 +132,12 @@ class Marks:
         os.fsync(file.fileno())
         self.refresh()
 
-    def _write_table(self, outcomes: Iterable[Outcome]) -> None:
-        reviewed = [(outcome, review) for outcome in outcomes if (review := self.of(outcome))]
-        # Of copies of one scan, and of scans that have had one path in turn, the present count.
-        reviewed.sort(key=lambda pair: (not pair[0].gone, pair[0].scan))
-        by_path = {outcome.source: (outcome, review) for outcome, review in reviewed}
-        rows = (row for pair in by_path.values() for row in _rows(*pair))
-        write_table(self.folder / REVIEW, _COLUMNS, rows)
-
 
 def _rows(outcome: Outcome, review: Review) -> Iterator[dict[str, object]]:
     is_complete = review.verdict == "complete"
-    about = {"scan": outcome.source, "name": outcome.scan, "content": content_of(outcome)}
+    about = {"scan": outcome.source, "name": outcome.scan, "scan_digest": outcome.content}
     about["complete"] = "yes" if is_complete else "no"
-    if review.verdict and not any(mark.electrical for mark in review.marks):
+    if review.verdict and not (is_complete and any(mark.electrical for mark in review.marks)):
         yield {**about, "electrical": "no" if is_complete else review.verdict}
     for mark in review.marks:
         box = dict(zip(VOXEL_COLUMNS, (*mark.box[0], *mark.box[1]), strict=True))

@@ -138,7 +138,12 @@ class ScanFinder:
         present_last = sorted(outcomes, key=lambda outcome: not outcome.gone)
         self._by_path = {os.path.realpath(o.source): o for o in present_last if o.source}
         self._by_bare_name = {outcome.scan.strip(): outcome for outcome in outcomes}
+        self._by_content = {o.content: o for o in present_last if o.has_result}
 
-    def find(self, name: str, folder: Path) -> Outcome | None:
+    def find(self, name: str, folder: Path, content: str = "") -> Outcome | None:
+        """Labels of some `content` fit only a scan that has it, whatever its name."""
         by_path = self._by_path.get(printable(os.path.realpath(folder / name)))
-        return by_path or self._by_name.get(name) or self._by_bare_name.get(name.strip())
+        named = by_path or self._by_name.get(name) or self._by_bare_name.get(name.strip())
+        if not content or (named and named.content == content):
+            return named
+        return self._by_content.get(content)

@@ -50,6 +50,11 @@ class Outcome:
         return self.score is not None
 
     @property
+    def content(self) -> str:
+        """What marks belong to. Results of formats 1 and 2 have no digest."""
+        return (self.digest or self.fingerprint) + (self.read.get("dataset") or "")
+
+    @property
     def status(self) -> Status:
         if self.error:
             return "failed"

@@ -8,10 +8,11 @@ from typing import IO, Any
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.results.journal import JOURNAL, parse_lines
+from uxpr_gpu.results.manifest import REVIEW
 from uxpr_gpu.results.marks import Marks, Review
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run
-from uxpr_gpu.review.page import listing, overview, render, result_id
+from uxpr_gpu.review.page import as_json, listing, overview, render, result_id
 
 
 class LiveRun:
@@ -57,9 +58,14 @@ class LiveRun:
             about = {"version": self.version, "dropped": names}
             return about | overview(self.run) | listing(changed, self.marks)
 
-    def save(self, outcome: Outcome, review: Review) -> Review:
+    def save(self, outcome: Outcome, review: Review) -> dict[str, Any]:
         with self._lock:
-            return self.marks.save(outcome, review, self.run.outcomes.values())
+            saved = as_json(self.marks.save(outcome, review))
+            try:
+                self.marks.write_table(self.run.outcomes.values())
+            except OSError as error:
+                saved["warning"] = f"The mark is saved, but {REVIEW} could not be written: {error}"
+            return saved
 
     def _follow(self) -> None:
         self.marks.refresh()

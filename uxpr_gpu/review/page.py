@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from uxpr_gpu.results.marks import Marks, Review, content_of
+from uxpr_gpu.results.marks import Marks, Review
 from uxpr_gpu.results.outcome import PENDING, Outcome
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.results.summary import cause_of, remarks, totals
@@ -59,12 +59,12 @@ def listing(outcomes: Iterable[Outcome], marks: Marks) -> dict[str, Any]:
     return {
         "bags": [
             [
-                *(o.scan, o.score, result_id(o), content_of(o), o.caution, o.gone),
+                *(o.scan, o.score, result_id(o), o.content, o.caution, o.gone),
                 [[device.kind, round(device.probability, 4)] for device in o.devices],
             ]
             for o in screened
         ],
-        "reviews": {content_of(o): as_json(review) for o in screened if (review := marks.of(o))},
+        "reviews": {o.content: as_json(review) for o in screened if (review := marks.of(o))},
     }
 
 

@@ -22,7 +22,6 @@ from uxpr_gpu.results.marks import Conflict, Review
 from uxpr_gpu.review.details import bag_details
 from uxpr_gpu.review.device_views import draw_device
 from uxpr_gpu.review.live import LiveRun
-from uxpr_gpu.review.page import as_json
 from uxpr_gpu.review.volume import propose, voxels_of
 
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")  # at any port, as a tunnel may use another
@@ -128,7 +127,7 @@ class _Handler(web.RequestHandler):
         outcome = self._outcome(bag)
         try:
             review = Review.model_validate_json(self.request.body)
-            return as_json(self.live.save(outcome, review))
+            return self.live.save(outcome, review)
         except ValidationError as error:
             raise _Refusal(400, f"{error.errors()[0]['msg']}.") from None
         except Conflict:

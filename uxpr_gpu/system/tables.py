@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -58,7 +59,9 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     _check_header(path, header, required, optional)
     rows = []
     for number, cells in lines[at + 1 :]:
-        row = Row(f"{path}, line {number}", dict(zip(header, cells, strict=False)))
+        row = Row(
+            f"{path}, line {number}", dict(zip(header, chain(cells, repeat("")), strict=False))
+        )
         if "".join(cells[len(header) :]).strip():
             raise row.error(
                 "it has more cells than the header. Put text with separators in quotes."
@@ -96,7 +99,7 @@ def _check_header(
             raise SetupError(f"{path}: the column '{name}' appears twice. Remove one.")
         if name in header:
             continue
-        if near := get_close_matches(name, unknown, 1, 0.6 if name in required else 0.8):
+        if near := get_close_matches(name, unknown, 1, 0.6 if name in required else 0.86):
             raise SetupError(f"{path}: unknown column '{near[0]}'. Did you mean '{name}'?")
         if name in required:
             raise SetupError(f"{path}: no column '{name}'. Add it to the header.")

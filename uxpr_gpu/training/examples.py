@@ -101,20 +101,15 @@ def label_example(
     for i in (boxed := np.flatnonzero(~is_masked)):
         thing_boxes[i] = boxes[things[i].value].bounds(segments.scan_shape)
 
-    tree, in_box = build_tree(segments), np.zeros(len(segments))
+    tree, in_box, is_lost = build_tree(segments), np.zeros(len(segments)), False
     # A device is painted over other things, and a small one over a large one.
     for i in sorted(boxed, key=lambda i: (things[i].electrical, -volumes(thing_boxes[i]))):
         label = label_box(backend, segments, tree, boxes[things[i].value], guide)
-        if things[i].electrical and not label.inside.any():
-            raise SetupError(
-                f"{name}: the box of its {things[i].name}, {thing_boxes[i].tolist()}, holds "
-                "nothing. Check the order of its axes and its units, or remove its row."
-            )
         working[label.window][label.own & is_free[label.window]] = i + 1
         outlines[i] = _boxed_outline(label, thing_boxes[i], np.divide(segments.scan_shape, shape))
         if things[i].electrical:
             doubtful[label.window] |= label.own | label.doubtful
-            in_box = np.maximum(in_box, label.inside)
+            in_box, is_lost = np.maximum(in_box, label.inside), is_lost or not label.inside.any()
 
     def counted(volume: np.ndarray) -> np.ndarray:
         return backend.download(backend.histograms(backend.upload(volume), segments.regions))[0]
@@ -122,7 +117,8 @@ def label_example(
     shared, is_doubtful = counted(working)[:, 1 : len(things) + 1].copy(), in_box > 0
     if is_doubtful.any():
         is_doubtful &= (in_box > 0.4) & (counted(doubtful)[:, 1] > 0.2 * segments.voxels)
-        is_doubtful &= shared.max(axis=1) <= segments.voxels / 2
+    is_doubtful |= is_lost  # A device whose box holds nothing may lie anywhere.
+    is_doubtful &= shared.max(axis=1, initial=0) <= segments.voxels / 2
     return Example(segments, things, inspection, shared, outlines, thing_boxes, is_doubtful)
 
 

@@ -86,7 +86,7 @@ def _from_run(bags: list[LabelledBag], run: Run, settings: Settings) -> Iterator
     will_do = _segmenting(made_with) == _segmenting(settings)
     sources = cache(partial(locate, run))
     for bag in bags:
-        outcome = None if bag.masks else finder.find(bag.name, run.folder)
+        outcome = None if bag.masks else finder.find(bag.name, run.folder, bag.content)
         if outcome and outcome.has_result:
             result = run.result_file(outcome.scan) if will_do else None
             bag = ScreenedBag(**vars(bag), outcome=outcome, result=result, sources=sources)

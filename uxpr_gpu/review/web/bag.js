@@ -161,6 +161,7 @@ function edit(changes) {
 
 function judgeItem(electrical) {
   if (!bag?.details) return;
+  if (!electrical && bag.items[bag.chosen]?.isDraft) return dropDraft();
   mark(electrical);
   if (openReports().length) chooseItem(bag.items.indexOf(openReports()[0]));
 }
@@ -169,12 +170,14 @@ function judgeBag(verdict) {
   if (!bag?.details) return;
   let review = reviewOf(bag);
   if (verdict === "complete") {
-    for (const item of [...openReports(), ...bag.items.filter((each) => each.isDraft)]) review = withMark(review, item, true);
+    for (const item of openReports()) review = withMark(review, item, true);
+    if (review.verdict === "yes" && !acceptedIn(review).length) {
+      return warn("This bag is said to hold a device. Mark that first, or press N if it holds none.");
+    }
   } else if (verdict === "no") {
     for (const item of bag.items.filter((each) => each.mark?.electrical)) review = withMark(review, item, false);
   }
-  const isComplete = verdict === "no" || (verdict === "yes" && review.verdict === "complete" && acceptedIn(review).length);
-  changeReviews([[bag, { verdict: isComplete ? "complete" : verdict, marks: verdict ? review.marks : [] }]]);
+  changeReviews([[bag, { verdict: verdict === "no" ? "complete" : verdict, marks: verdict ? review.marks : [] }]]);
   bag.draft = null;
   choose(chosen + Boolean(verdict));
 }
@@ -189,9 +192,9 @@ for (const a of AXES) {
   });
   $("ends").append("zyx"[a], ...inputs);
 }
-$("class").onchange = () => {
-  const name = $("class").value.trim().toLowerCase().replace(/[\s_-]+/g, " ");
-  if (name && name !== bag?.items[bag.chosen]?.name) edit({ name });
+$("class").onchange = $("class").onkeydown = (event) => {
+  const name = $("class").value.trim().toLowerCase().replace(/[\s_-]+/g, " "), item = bag?.items[bag.chosen];
+  if (name && name !== item?.mark?.name && (event.type === "change" || event.key === "Enter")) edit({ name });
 };
 $("class").onfocus = () => {
   const names = new Set(["phone", "laptop", "hard drive", "other device"]);

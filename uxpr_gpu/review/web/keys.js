@@ -7,6 +7,7 @@ function toggle(name) {
 }
 
 // A key that is held down, or the second click of a double click, never repeats one of these.
+// They also wait until an alert has been closed.
 const MARKING = {
   a: () => judgeItem(true), r: () => judgeItem(false),
   f: () => judgeBag("complete"), n: () => judgeBag("no"), d: () => judgeBag("yes"), u: () => judgeBag("unsure"),
@@ -29,7 +30,7 @@ const LOOKING = {
 
 function command(key, isRepeat) {
   const isMarking = Object.hasOwn(MARKING, key);
-  if (isMarking && !isRepeat) MARKING[key]();
+  if (isMarking && !isRepeat && ($("alert").hidden || key === "z")) MARKING[key]();
   if (Object.hasOwn(LOOKING, key)) LOOKING[key]();
   return isMarking || Object.hasOwn(LOOKING, key);
 }
@@ -38,6 +39,7 @@ let typedInMenuAt = -Infinity;
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !event.key) return;
   const key = event.key.toLowerCase(), field = event.target.closest("select, input:not([type=range])");
+  if (event.target === $("threshold") && ["arrowleft", "arrowright"].includes(key)) return;
   if (!field) {
     const isShifted = event.shiftKey && key.startsWith("arrow");
     if (command(isShifted ? `shift ${key}` : key, event.repeat)) event.preventDefault();
@@ -64,6 +66,7 @@ $("view").onchange = $("sort").onchange = (event) => {
   if (event.timeStamp - typedInMenuAt > 500) event.target.blur();
   filter();
 };
+$("threshold").onpointerup = (event) => setTimeout(() => event.target.blur());
 $("download").onclick = download;
 $("load").onclick = () => $("file").click();
 $("file").onchange = () => loadTable($("file").files[0]).then(() => { $("file").value = ""; });

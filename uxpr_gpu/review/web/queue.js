@@ -141,6 +141,7 @@ async function update() {
   chosen -= shown.slice(0, chosen).filter((row) => !bags.has(row.name)).length;
   const isAtEnd = shown.length && !bag;
   shown = [...shown.map((row) => bags.get(row.name)).filter(Boolean), ...listed(arrived)];
+  if (bag && bags.get(bag.name)?.id !== bag.id) warn(`The result of ${bag.name} has just been replaced or removed.`);
   showOverview();
   choose(isAtEnd ? shown.length : chosen);
 }

@@ -11,7 +11,10 @@ const acceptedIn = (review) => review.marks.filter((mark) => mark.electrical);
 // Returns whether any was newer.
 function takeReviews(reviews) {
   const newer = Object.entries(reviews).filter(([content, { time }]) => time > (saved.get(content)?.time ?? 0));
-  for (const [content, review] of newer) if (!pending.has(content)) saved.set(content, review);
+  for (const [content, review] of newer.filter(([content]) => !pending.has(content))) {
+    saved.set(content, review);
+    for (const changes of undone) changes.isOutdated ||= changes.some(([bag]) => bag.content === content);
+  }
   return newer.length > 0;
 }
 
@@ -21,7 +24,9 @@ function replaceReview(bag, review) {
   saving = saving.then(async () => {
     let failure = null;
     try {
-      saved.set(bag.content, await backend.save(bag, { ...review, time: savedReview(bag).time }));
+      const { warning, ...kept } = await backend.save(bag, { ...review, time: savedReview(bag).time });
+      saved.set(bag.content, kept);
+      if (warning) warn(warning);
     } catch (error) {
       failure = error;
     }
@@ -43,7 +48,8 @@ function changeReviews(changes) {
 function undo() {
   const changes = undone.pop();
   if (!changes) return;
-  for (const change of changes) replaceReview(...change);
+  if (changes.isOutdated) warn("That bag has since been changed in another window, so nothing was undone.");
+  else for (const change of changes) replaceReview(...change);
   goTo(changes[0][0].name);
 }
 
@@ -59,7 +65,7 @@ function itemsOf(candidates, review) {
   const fit = (mark, { box }) => Math.max(iou(mark.box, box), mark.report ? iou(mark.report, box) : 0);
   const pairs = items.flatMap((item) => review.marks.map((mark) => [fit(mark, item.candidate), item, mark]));
   for (const [overlap, item, mark] of pairs.sort((a, b) => b[0] - a[0])) {
-    if (overlap >= 0.25 && !item.mark && left.delete(mark)) item.mark = mark;
+    if (overlap >= (mark.report ? 0.25 : 0.5) && !item.mark && left.delete(mark)) item.mark = mark;
   }
   items.push(...[...left].map((mark) => ({ mark })));
   return items.map((item) => ({ ...item, name: (item.mark ?? item.candidate).name, box: (item.mark ?? item.candidate).box }));
@@ -74,5 +80,6 @@ function withMark(review, item, electrical, { name, box = item.box } = {}) {
   const isReplaced = (each) => [box, item.box].some((own) => `${own}` === `${each.box}`);
   const marks = review.marks.filter((each) => !isReplaced(each)), at = review.marks.findIndex(isReplaced);
   marks.splice(at < 0 ? marks.length : at, 0, mark);
-  return { verdict: electrical && review.verdict === "unsure" ? "" : review.verdict, marks };
+  const isContradicted = electrical && ["unsure", "no device"].includes(verdictWords(review));
+  return { verdict: isContradicted ? "" : review.verdict, marks };
 }

@@ -15,7 +15,7 @@ function rowsOf(bag) {
     isComplete ? "yes" : "no", bag.content,
   ];
   const rows = review.marks.map((mark) => row(mark.electrical ? "yes" : "no", mark.name, mark.box.flat()));
-  if (!review.verdict || acceptedIn(review).length) return rows;
+  if (!review.verdict || (isComplete && acceptedIn(review).length)) return rows;
   return [row(isComplete ? "no" : review.verdict, "", BOX_COLUMNS.map(() => "")), ...rows];
 }
 
@@ -23,7 +23,7 @@ async function download() {
   await saving;
   await update().catch(() => {});
   const cell = (value) => `"${FORMULA.test(value) ? "'" : ""}${`${value}`.replaceAll('"', '""')}"`;
-  const header = ["scan", "electrical", "score", "devices", "trained_on", "class", ...BOX_COLUMNS, "complete", "content"];
+  const header = ["scan", "electrical", "score", "devices", "trained_on", "class", ...BOX_COLUMNS, "complete", "scan_digest"];
   const lines = [header.join(), ...[...bags.values()].flatMap(rowsOf).map((row) => row.map(cell).join())];
   const link = element("a");
   link.href = URL.createObjectURL(new Blob([`\ufeff${lines.join("\r\n")}\r\n`], { type: "text/csv" }));
@@ -51,23 +51,27 @@ function parseTable(text) {
   throw new Error("It has no columns 'scan' and 'electrical'. Load a review.csv or verdicts.csv.");
 }
 
-function reviewFrom(rows) {
+// A verdict alone leaves the marks that it does not contradict.
+function reviewFrom(rows, before) {
   const marks = [], said = new Set();
   let isComplete = true;
   for (const row of rows) {
     const word = (column) => (row[column] ?? "").trim().toLowerCase();
-    const electrical = ANSWERS.get(word("electrical") || "no");
+    const electrical = ANSWERS.get(word("electrical") || (BOX_COLUMNS[0] in row && !BOX_COLUMNS.some(word) ? "no" : ""));
     const ends = BOX_COLUMNS.map((column) => Math.round(word(column).replace(",", ".") || NaN));
-    const box = [ends.slice(0, 3), ends.slice(3)], hasBox = BOX_COLUMNS.some(word);
+    const box = [ends.slice(0, 3), ends.slice(3)], hasBox = [...BOX_COLUMNS, "x_min_mm"].some(word);
     if ((electrical === undefined && word("electrical") !== "unsure") || (hasBox && !(volumeOf(box) > 0))) {
-      throw new Error(`A row of ${row.scan} has no yes, no or unsure, or no whole box. Correct it.`);
+      throw new Error(`A row of ${row.scan} has no yes, no or unsure, or no whole box in voxels. Correct it.`);
     }
     isComplete &&= ANSWERS.get(word("complete")) ?? true;
     if (electrical === undefined) said.add("unsure");
     else if (hasBox) marks.push({ name: word("class") || (electrical ? "other device" : "other thing"), electrical, box });
     else if (electrical) said.add("yes");
   }
-  return { verdict: ["yes", "unsure"].find((word) => said.has(word)) ?? (isComplete ? "complete" : ""), marks };
+  const verdict = ["yes", "unsure"].find((word) => said.has(word)) ?? (isComplete ? "complete" : "");
+  if (marks.length) return { verdict, marks };
+  if (verdict === "yes" && before.verdict === "complete" && acceptedIn(before).length) return before;
+  return { verdict, marks: before.marks.filter((mark) => verdict !== "complete" || !mark.electrical) };
 }
 
 // A row that gives a scan's content fits only that content.
@@ -79,13 +83,14 @@ async function loadTable(file) {
   let strays = 0;
   try {
     for (const row of parseTable(text)) {
-      const named = bags.get(row.name ?? row.scan) ?? byBareName.get(row.scan.trim()), content = row.content?.trim();
+      const named = bags.get(row.name ?? row.scan) ?? byBareName.get(row.scan.trim()), content = row.scan_digest?.trim();
       const bag = !content || named?.content === content ? named : byContent.get(content);
       if (bag) rows.set(bag, [...rows.get(bag) ?? [], row]);
       else strays += 1;
     }
-    if (rows.size) changeReviews([...rows].map(([bag, own]) => [bag, reviewFrom(own)]));
-    warn(`Loaded the marks of ${counted(rows.size, "bag")}; Z takes that back.` +
+    const replaced = [...rows.keys()].filter((bag) => verdictWords(reviewOf(bag))).length;
+    if (rows.size) changeReviews([...rows].map(([bag, own]) => [bag, reviewFrom(own, reviewOf(bag))]));
+    warn(`Loaded the marks of ${counted(rows.size, "bag")}, of which ${replaced} had some. Z takes that back.` +
       (strays ? ` ${counted(strays, "row")} fit no scan of this run.` : ""));
   } catch (error) {
     warn(`${file.name}: ${error.message}`);
