@@ -70,7 +70,7 @@ def test_two_runs_are_compared_on_the_same_bags(scored, tmp_path):
 
 
 def test_candidates_that_are_worked_out_again_equal_the_stored_ones(scored):
-    table, run = scored
+    _, run = scored
     with h5py.File(path := run / "scans/62.nii.h5") as file:
         stored = [each[:3] for each in read_candidates(file)]
     again = _ScoredRun(uxpr_gpu.open_run(run))._repack(path)
