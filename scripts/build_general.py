@@ -2,7 +2,8 @@
 
 The network is pretrained on bags of generated things, a few at a time. Then it and the classifiers
 learn from those and a second series, of products. The repack learns from what they say of a third,
-so nothing has to be fitted once for each fold.
+so nothing has to be fitted once for each fold. Last, it is extended with irregular things, as a
+user would extend it.
 """
 
 import argparse
@@ -35,9 +36,10 @@ from uxpr_gpu.system.files import writing
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import progress_bar, tracked
 from uxpr_gpu.training.examples import make_example
+from uxpr_gpu.training.fine_tuning import fine_tuned
 from uxpr_gpu.training.linked import LinkedTrainer, network_output
 from uxpr_gpu.training.metrics import scores
-from uxpr_gpu.training.network import NetworkTraining
+from uxpr_gpu.training.network import NetworkTraining, interpolated
 from uxpr_gpu.training.samples import make_sample
 from uxpr_gpu.training.trainer import TrainingSample
 
@@ -45,11 +47,13 @@ T = TypeVar("T")
 
 _BAGS_IN_MEMORY, _STEPS_A_TURN, _BOOSTED_ROWS = 200, 400, 600_000
 _COARSEST_MM = 4
+_THRESHOLD = 0.45  # chosen on the second generator's tuning half
 #: By seed: what the bags of that series hold, in turn.
 _CONTENTS: dict[int, tuple[Contents, ...]] = {
     100: ("generated",),
     102: ("crowded",),
     101: ("named", "varied", "crowded"),
+    104: ("irregular",),
 }
 #: Beside the pretraining: the steps that follow it, and their learning rate.
 _MORE_STEPS, _LATER_RATE = 1.5, 0.7
@@ -134,7 +138,7 @@ def build(folder: Path, settings: Settings, counts: Sequence[int]) -> Model:
         made_from = ascii((settings, *counts[:n_series])).encode()
         return folder / hashlib.sha256(made_from).hexdigest()[:8]
 
-    generated, products, last = (
+    generated, products, last, irregular = (
         simulated(folder, seed, count, settings)
         for seed, count in zip(_CONTENTS, counts, strict=True)
     )
@@ -162,7 +166,19 @@ def build(folder: Path, settings: Settings, counts: Sequence[int]) -> Model:
     trainer.network, table = network, replace(table, features=table.features[:, :0].copy())
     repacker = trainer.fit(table, [each.bag for each in samples], opinions[VOTE][:, 1])
     bags = [replace(_load(path).bag, boxes=[], other_boxes=[]) for path in (*first, *last)]
-    return new_model(settings, ensemble, repacker, kept_rows, bags, held_out, has_whole_table=False)
+    model = new_model(
+        settings, ensemble, repacker, kept_rows, bags, held_out, has_whole_table=False
+    )
+    describe(model)
+    return midway(model, fine_tuned(model, list(map(_load, irregular)), {}, folder, gpu=False))
+
+
+def midway(old: Model, tuned: Model) -> Model:
+    """The mean of the two networks does better than either."""
+    network = interpolated(old.repacker.network, tuned.repacker.network, 0.5)
+    repacker = replace(tuned.repacker, network=network, threshold=_THRESHOLD)
+    parts = tuned.settings, tuned.ensemble, repacker, tuned.table, tuned.bags, old.held_out
+    return new_model(*parts, has_whole_table=False)
 
 
 def main() -> None:
@@ -171,11 +187,16 @@ def main() -> None:
     add("folder", type=Path, metavar="DIR", help="for the bags, at 10 MB each, and checkpoints")
     add("-o", "--output", type=Path, default=GENERAL, help="default: the package's own file")
     add("-c", "--config", default="general")
-    add("--bags", type=int, nargs=3, default=(800, 1000, 240), metavar="N", help="in each series")
+    add(
+        "--bags",
+        type=int,
+        nargs=4,
+        default=(800, 1000, 240, 80),
+        metavar="N",
+        help="in each series",
+    )
     args = parser.parse_args()
-    model = build(args.folder, load_config(args.config).settings, args.bags)
-    describe(model)
-    model.save(args.output)
+    build(args.folder, load_config(args.config).settings, args.bags).save(args.output)
 
 
 if __name__ == "__main__":

@@ -40,9 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--contents",
         type=str.lower,
-        choices=("named", "varied", "crowded", "generated"),
+        choices=("named", "varied", "crowded", "generated", "irregular"),
         default="named",
-        help="varied adds many more things; the last two are for training (default: named)",
+        help="varied adds many more things; the last three are for training (default: named)",
     )
     scanner = parser.add_argument_group("scanner")
     scanner.add_argument(

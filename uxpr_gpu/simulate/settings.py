@@ -8,9 +8,9 @@ from uxpr_gpu.errors import SetupError
 FIELD_MM = 512.0
 AIR_HU = -1000
 
-#: The named classes alone, or with further products and generated things. The last two, for
-#: training, have far more devices: of the second kind, or mostly generated ones.
-Contents = Literal["named", "varied", "crowded", "generated"]
+#: The named classes alone, or with further products and generated things. The last three, for
+#: training, have far more devices.
+Contents = Literal["named", "varied", "crowded", "generated", "irregular"]
 
 
 def require(name: str, value: float, low: float, high: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from uxpr_gpu.simulate.settings import Contents
 from uxpr_gpu.simulate.things import appliances, containers, electronics, generated, hardware, soft
 from uxpr_gpu.simulate.things.parts import Dice, Part
-from uxpr_gpu.simulate.things.products import gadgets, lookalikes, machines
+from uxpr_gpu.simulate.things.products import gadgets, irregular, lookalikes, machines
 
 Builder = Callable[[Dice], list[Part]]
 
@@ -120,6 +120,10 @@ CATALOGUES: dict[Contents, tuple[dict[Builder, float], dict[Builder, float]]] = 
     "generated": (DEVICES | _GENERATED_DEVICES, OTHERS | _GENERATED_OTHERS),
     "varied": (DEVICES | _PRODUCT_DEVICES, OTHERS | _PRODUCT_OTHERS),
     "crowded": (DEVICES | _PRODUCT_DEVICES, OTHERS | _PRODUCT_OTHERS),
+    "irregular": (
+        DEVICES | _PRODUCT_DEVICES,
+        OTHERS | _PRODUCT_OTHERS | {irregular.figure: 45, irregular.pebbles: 20},
+    ),
 }
 _DEVICES_PER_BAG, _IN_A_CROWDED_BAG = (0, 0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5), range(3, 14)
 
