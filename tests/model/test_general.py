@@ -45,7 +45,7 @@ def test_it_finds_the_devices_of_the_second_generator():
         hu, labels, spacing_mm, objects = make_bag(8, index, "tuning", SCANNERS["hold"])
         things = [Labelled(*each) for each in objects]
         cases.append(case(uxpr_gpu.Scan.from_array(hu, spacing_mm), labels, things))
-    assert measures(cases)["average_precision_0.25"].value > 0.7
+    assert measures(cases)["average_precision_0.25"].value > 0.85
 
 
 @pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1), (1, 0, 2)])
@@ -55,6 +55,10 @@ def test_it_finds_the_backpacks_device_whichever_way_it_lies(sample_data, axes):
     boxes = np.array([device.box_voxels for device in uxpr_gpu.screen_scan(turned).devices])
     known = np.array([[[104, 157, 83], [133, 183, 135]]])[..., list(axes)]
     assert 1 <= len(boxes) <= 2 and iou(boxes, known).max() > 0.25
+
+
+def test_it_clears_scans_of_every_scale_that_it_has_seen():
+    assert 1000 < general().training_range.least_ceiling_hu < 0.7 * (3071 + 1000) - 1000
 
 
 def test_it_reports_nothing_in_real_things_without_a_device(sample_data):

@@ -10,6 +10,7 @@ from uxpr_gpu.scans.units import AIR_HU
 
 _COARSER = 4  # times the usual training voxel
 _CEILING_SHARE = 0.85  # of the density that training scans reach
+_ENOUGH_SCANS = 30  # with a ceiling as low, or else a tenth of them
 #: For a model with no record of its scans. Cells read higher, and signed 12-bit files reach 2047.
 _LEAST_CEILING_HU = 2000
 #: Of the logarithm of a bag's median density: its spread between bags, and between scanners.
@@ -29,7 +30,8 @@ class TrainingRange(NamedTuple):
             return cls()
         ceilings = [scan.highest_hu or 0 for scan in trained_on if scan.clipped]
         highest = max(scan.highest_hu or 0 for scan in trained_on)
-        reach_hu = min(float(np.quantile(ceilings or [highest], 0.1)), top_level_hu)
+        share = min(0.1, _ENOUGH_SCANS / len(trained_on))
+        reach_hu = min(float(np.quantile(ceilings or [highest], share)), top_level_hu)
         sizes_mm = [scan.voxel_mm for scan in trained_on]
         usual_mm = max(float(np.median(sizes_mm)), max(sizes_mm) / _COARSER)
         return cls(usual_mm, _CEILING_SHARE * (reach_hu - AIR_HU) + AIR_HU)
