@@ -9,6 +9,7 @@ import argparse
 import io
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -39,6 +40,7 @@ def print_traffic(voxel_mm: float) -> None:
     scan = simulate_bag(2000, 0, voxel_mm).scan
     for name in ("paper", "default"):
         settings = load_config(name).settings
+        settings = replace(settings, unpack=replace(settings.unpack, working_voxel_mm=None))
         levels = to_levels(scan.hu, settings.unpack)
         runs = runs_per_voxel(levels.clip(settings.unpack.lowest_level))
         with in_place_of_cupy() as cupy:
