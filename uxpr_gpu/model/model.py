@@ -66,10 +66,8 @@ class Change(NamedTuple):
     @property
     def is_worse(self) -> bool:
         """By more than a stray case, and more than 2 points or 0.1 false detections a bag."""
-        lost, gained = (
-            self.found[0] - self.found[1],
-            self.false_detections[1] - self.false_detections[0],
-        )
+        lost = self.found[0] - self.found[1]
+        gained = self.false_detections[1] - self.false_detections[0]
         return lost > max(1, 0.02 * self.devices) or gained > max(2, 0.1 * self.bags)
 
 

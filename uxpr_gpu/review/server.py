@@ -19,6 +19,7 @@ from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree, build_tree
 from uxpr_gpu.results.hdf5 import damage_to, open_file, read_segments
 from uxpr_gpu.results.marks import Conflict, Review
+from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.review.details import bag_details
 from uxpr_gpu.review.device_views import draw_device
 from uxpr_gpu.review.live import LiveRun
@@ -87,10 +88,8 @@ class _Handler(web.RequestHandler):
 
     def _admit(self, token: str) -> None:
         host, origin = self.request.host, self.request.headers.get("Origin")
-        if urlsplit(f"//{host}").hostname not in _LOCAL_HOSTS or origin not in (
-            None,
-            f"http://{host}",
-        ):
+        is_local = urlsplit(f"//{host}").hostname in _LOCAL_HOSTS
+        if not is_local or origin not in (None, f"http://{host}"):
             raise _Refusal(403, "Only pages of this server, at localhost, may use it.")
         if not secrets.compare_digest(token.encode(), self.token.encode()):
             raise _Refusal(403, "Open the whole address that `uxpr review` printed last.")
@@ -133,7 +132,7 @@ class _Handler(web.RequestHandler):
         except Conflict:
             raise _Refusal(409, "It was changed in another window. Look at it again.") from None
 
-    def _outcome(self, bag: str) -> Any:
+    def _outcome(self, bag: str) -> Outcome:
         if outcome := self.live.outcome(bag):
             return outcome
         raise _Refusal(404, "Its result has been replaced or removed.")

@@ -54,7 +54,7 @@ def fine_tuned(
         plan.append(("new", rest, list(held_out.values())))
 
     def tune_and_test(kind: str, learnt: list[TrainingSample], tested: list[HeldOut]) -> tuple:
-        model = tuned(earlier, learnt, replayed, gpu, bar.update)
+        model = _tuned(earlier, learnt, replayed, gpu, bar.update)
         return model, change_on(kind, tested, tally(earlier, tested), tally(model, tested))
 
     steps = sum(_steps(learnt) for _, learnt, _ in plan)
@@ -69,7 +69,7 @@ def _steps(samples: list[TrainingSample]) -> int:
     return int(np.clip(_STEPS_A_BAG * len(samples), *_STEPS))
 
 
-def tuned(
+def _tuned(
     earlier: Model,
     samples: list[TrainingSample],
     replayed: list[TrainingSample],
