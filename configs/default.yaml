@@ -9,6 +9,7 @@ unpack:
   working_voxel_mm: 2
 labels:
   rule: within
+  coarse_copy_mm: 4
 predict:
   classifiers: [xgboost, hive_cote]
   features: [levels, surroundings, shape, family]

@@ -3,6 +3,9 @@ base: default
 unpack:
   # Above 512 HU, so that the levels reach 23,000 HU and tell cells from steel.
   logarithmic_from_level: 96
+labels:
+  # Its scanners vary more than that already.
+  coarse_copy_mm: null
 predict:
   xgboost:
     rounds: 450

@@ -76,6 +76,11 @@ class Labelling:
 
     classes: Literal["two", "five"] = "two"
     rule: Literal["overlap", "within"] = "overlap"
+    coarse_copy_mm: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.coarse_copy_mm is not None:
+            _within(self, 0.25, 16, "coarse_copy_mm")
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -35,6 +35,7 @@ def _steps() -> Iterator[tuple[str, Config]]:
     """Each config adds one thing to the one before."""
     config: Config = {
         "unpack": {"scales": list(Unpacking.scales), "changes": "absolute", "lowest_level": 0},
+        "labels": {"coarse_copy_mm": None},
         "predict": {"classifiers": ["xgboost"], "features": ["levels"]},
         "repack": {"method": "votes", "join_parts": False},
     }
@@ -63,7 +64,7 @@ def ingredients(study: Study) -> str:
     for number, (title, config) in enumerate(_steps()):
         rows = pd.read_csv(study.tested(f"step-{number}", config) / "detection.csv")
         found[title] = rows[rows.classifier == "vote"]
-    found["The network and links: `default`"] = study.screened("default", "test")
+    found["The network, links and coarse copies: `default`"] = study.screened("default", "test")
     return detection_table(found, ON_THE_CURVE)
 
 

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
 def describe(model: "Model") -> None:
     from uxpr_gpu.repack.ranked import RankedRepacker
 
-    table, devices = model.table, sum(len(bag.classes) for bag in model.bags)
+    table, devices = model.table.originals, sum(len(bag.classes) for bag in model.bags)
     print(model.notice)
     if not model.held_out:
         return

@@ -61,7 +61,7 @@ class SplitDesign:
 
         splits = []
         for train, test, classes in sides:
-            samples = [theirs[i] for i in test]
+            samples = [theirs[i]._replace(rows=theirs[i].rows.originals) for i in test]
             if experiment == "unseen-objects":
                 n_bags = ceil(self.packed_bags / len(sides))
                 pool = _pool_with_usual_share(tested, test, classes)

@@ -26,6 +26,7 @@ class Table:
     owned: Any = None  # the share of its voxels in that object, times the share of its box
     in_devices: Any = None  # the share of its voxels that lie in devices
     network_output: Any = None  # out of fold: by a network that was not trained on its bag
+    coarse: Any = None  # whether it is of its scan's coarse copy. Those follow the scan's own.
     names: tuple[str, ...] = ()  # of the features
 
     @classmethod
@@ -42,6 +43,14 @@ class Table:
     def object_id(self) -> NDArray[np.int64]:
         """The object that each segment lies within, or 0."""
         return self.owner * (self.owned > 0.5)
+
+    @property
+    def is_original(self) -> NDArray[np.bool_]:
+        return np.ones(len(self), bool) if self.coarse is None else ~self.coarse
+
+    @property
+    def originals(self) -> Self:
+        return self if self.coarse is None else self[~self.coarse]
 
     def __len__(self) -> int:
         return len(self.target)

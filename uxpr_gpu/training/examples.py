@@ -1,9 +1,9 @@
 """A labelled bag, reduced to what training needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-from math import gcd
+from math import gcd, prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +19,15 @@ from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.pipeline import Timings, find_segments
 from uxpr_gpu.repack.findings import Repacker
 from uxpr_gpu.scans import Scan
+from uxpr_gpu.scans.geometry import regridded
 from uxpr_gpu.scans.inspection import Inspection, inspect_scan
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.training.box_labels import BoxLabel, label_box
 from uxpr_gpu.unpack.levels import scan_levels
-from uxpr_gpu.unpack.working_grid import nearest_voxels
+from uxpr_gpu.unpack.working_grid import nearest_voxels, resampling, working_shape
 
 MAX_DEVICES = 255  # in one bag
+_MOST_SATURATED = 3
 _DIRECTIONS = np.array([d for d in product(range(-2, 3), repeat=3) if gcd(*d) == 1], float)
 
 
@@ -40,6 +42,7 @@ class Example:
     outlines: np.ndarray  # [thing, direction]: the (z, y, x) of its farthest voxel that way
     thing_boxes: NDArray[np.int64]  # as in `Regions`
     doubtful: NDArray[np.bool_]  # segments in a device's box that may or may not be of it
+    coarse: "Example | None" = None  # the same, as a coarser scanner would have shown it
 
     @property
     def devices(self) -> list[Labelled]:
@@ -72,9 +75,28 @@ def make_example(
 ) -> Example:
     inspection, levels = inspect_scan(scan), scan_levels(scan, settings.unpack)
     segments = find_segments(backend, levels, scan.affine, settings, Timings())
-    return label_example(
-        backend, scan.source, segments, inspection, things, boxes or {}, guide, labels
-    )
+    how = inspection, things, boxes or {}, guide, labels
+    example = label_example(backend, scan.source, segments, *how)
+    if coarse := _coarse_segments(backend, levels, segments, settings):
+        return replace(example, coarse=label_example(backend, scan.source, coarse, *how))
+    return example
+
+
+def _coarse_segments(
+    backend: Backend, levels: np.ndarray, own: Segments, settings: Settings
+) -> Segments | None:
+    """None unless the copy has at most half as many voxels as the scan and its working grid."""
+    affine, n_voxels = own.scan_affine, min(levels.size, prod(own.regions.shape))
+    grid = replace(settings.unpack, working_voxel_mm=settings.labels.coarse_copy_mm)
+    if 2 * prod(shape := working_shape(levels.shape, affine, grid)) > n_voxels:
+        return None
+    # A coarse scanner averages metal before it saturates, but a resampled file after.
+    saturated = np.random.default_rng(len(own)).uniform(1, _MOST_SATURATED)
+    how = resampling(levels.shape, shape, grid, saturated)
+    (copy,) = backend.download(backend.resample(backend.upload(levels), how))
+    its_affine = regridded(affine, levels.shape, shape)
+    segments = find_segments(backend, copy, its_affine, settings, Timings())
+    return replace(segments, scan_shape=levels.shape, scan_affine=affine)
 
 
 def label_example(

@@ -130,16 +130,18 @@ def fit_model(
     bags, table = [each.bag for each in samples], Table.join([each.rows for each in samples])
     voters = EnsembleTrainer(len(settings.labels.names), settings.predict, gpu, threads, show)
     ensemble, (rows, opinions) = voters.ensemble(table, every_row=method.is_fitted)
+    own = table.is_original[rows]
+    rows, opinions = rows[own], {name: opinion[own] for name, opinion in opinions.items()}
     target, predict, measured = table.target[rows], settings.predict, {}
     for name, opinion in fill_gated(opinions).items():
         measured[name] = scores(target, opinion)
         if predict.threshold is None and not method.is_fitted:
             threshold = threshold_at(predict.specificity, target, opinion)
             measured[name] = scores(target, opinion, threshold) | {"threshold": threshold}
-    complete, electrical = table, 1 - opinions[VOTE][:, 0]
+    complete, electrical = table.originals, 1 - opinions[VOTE][:, 0]
     if method.is_fitted and not all(bag.complete for bag in bags):
-        is_complete = np.array([bag.complete for bag in bags])[table.bag]
-        complete, electrical = table[is_complete], electrical[is_complete]
+        is_complete = np.array([bag.complete for bag in bags])[complete.bag]
+        complete, electrical = complete[is_complete], electrical[is_complete]
     repacker = trainer.fit(complete, bags, electrical)
     bags = [replace(bag, out_of_fold=trainer.tallies.get(i, [])) for i, bag in enumerate(bags)]
     repacker = replace(repacker, threshold=measured[VOTE].get("threshold", repacker.threshold))

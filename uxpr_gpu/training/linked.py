@@ -145,7 +145,8 @@ class LinkedTrainer(RepackTrainer):
 
 
 def network_output(network: Network, inputs: NetworkInputs, rows: Table) -> np.ndarray:
-    return network.predict(inputs.miniature, rows.tree, rows.tree["volume"] >= SMALLEST_MM3).values
+    wanted = (rows.tree["volume"] >= SMALLEST_MM3) & rows.is_original
+    return network.predict(inputs.miniature, rows.tree, wanted).values
 
 
 def _faces(groups: Groups, bag: TrainingBag, rows: Table) -> Table:

@@ -11,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
+import h5py
 from threadpoolctl import threadpool_limits
 
 from uxpr_gpu.backends.choose import make_backend
@@ -120,7 +121,11 @@ def load_examples(
             return label_example(
                 worker, bag.name, *stored, bag.objects, bag.boxes_on(grid), repacker
             )
-        made_with = _segmenting(settings), guide_digest * bool(bag.boxes)
+        made_with = (
+            _segmenting(settings),
+            settings.labels.coarse_copy_mm,
+            guide_digest * bool(bag.boxes),
+        )
         path = folder / f"{bag_key(bag, reading, made_with)}.h5"
         if example := read_example(path):
             return example
@@ -140,19 +145,30 @@ def load_examples(
 def read_example(path: Path) -> Example | None:
     try:
         with open_file(path) as file:
-            arrays = (file[name][()] for name in _ARRAYS)
-            things = [Labelled(*each) for each in json.loads(file["things"][()])]
-            return Example(read_segments(file), things, read_inspection(file), *arrays)
+            return _read_group(file)
     except (OSError, KeyError):
         return None
 
 
+def _read_group(group: h5py.Group) -> Example:
+    arrays = {name: group[name][()] for name in _ARRAYS}
+    things = [Labelled(*each) for each in json.loads(group["things"][()])]
+    coarse = _read_group(group["coarse"]) if "coarse" in group else None
+    return Example(read_segments(group), things, read_inspection(group), **arrays, coarse=coarse)
+
+
 def write_example(path: Path, example: Example) -> None:
     with new_file(path) as file:
-        write_segments(file, example.segments)
-        write_inspection(file, example.inspection)
-        file["things"] = json.dumps([astuple(thing) for thing in example.things])
-        file.update({name: getattr(example, name) for name in _ARRAYS})
+        _write_group(file, example)
+
+
+def _write_group(group: h5py.Group, example: Example) -> None:
+    write_segments(group, example.segments)
+    write_inspection(group, example.inspection)
+    group["things"] = json.dumps([astuple(thing) for thing in example.things])
+    group.update({name: getattr(example, name) for name in _ARRAYS})
+    if example.coarse:
+        _write_group(group.create_group("coarse"), example.coarse)
 
 
 def bag_key(bag: LabelledBag, reading: Reading, settings: object) -> str:

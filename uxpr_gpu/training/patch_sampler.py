@@ -28,6 +28,7 @@ class NetworkInputs(NamedTuple):
     classes: list[str]  # of its objects, the devices first
     n_devices: int
     outlines: np.ndarray  # [object, point, (z, y, x) in mm]: its outermost voxels
+    coarse: Miniature | None = None  # of its coarse copy
 
 
 Bags = Sequence[tuple[NetworkInputs, Table]]
@@ -59,7 +60,10 @@ class PatchSampler:
         kinds = [
             k for inputs in inputs_by_bag for k in (0, *(numbers[name] for name in inputs.classes))
         ]
-        self.miniatures = [inputs_by_bag[bag].miniature for bag in table.bag]
+        pairs = [(inputs.coarse or inputs.miniature, inputs.miniature) for inputs in inputs_by_bag]
+        self.miniatures = [
+            pairs[bag][own] for bag, own in zip(table.bag, table.is_original.tolist(), strict=True)
+        ]
         self.outlines = np.concatenate(
             [np.pad(inputs.outlines, ((1, 0), (0, 0), (0, 0))) for inputs in inputs_by_bag]
         )

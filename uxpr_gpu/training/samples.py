@@ -59,12 +59,23 @@ def make_sample(
     if segments.miniature:
         names = [thing.name for thing in example.things]
         outlines = (example.outlines + 0.5) * spacing_mm - np.divide(spacing_of(segments.affine), 2)
-        inputs = NetworkInputs(segments.miniature, names, n, outlines)
+        coarse = example.coarse.segments.miniature if example.coarse else None
+        inputs = NetworkInputs(segments.miniature, names, n, outlines, coarse)
+    rows = _rows(example, settings, complete)
+    if settings.labels.coarse_copy_mm:
+        both = Table.join(
+            [rows, _rows(example.coarse, settings, complete)] if example.coarse else [rows]
+        )
+        rows = replace(both, bag=0 * both.bag, coarse=both.bag > 0)
+    return TrainingSample(about, rows, inputs)
+
+
+def _rows(example: Example, settings: Settings, complete: bool) -> Table:
     columns = TRAINERS[method_of(settings)].table_columns(example)
     rows = replace(label_segments(example, settings), **columns)
-    if not complete:
-        rows = rows[example.shared.max(axis=1, initial=0) > segments.voxels / 2]
-    return TrainingSample(about, rows, inputs)
+    if complete:
+        return rows
+    return rows[example.shared.max(axis=1, initial=0) > example.segments.voxels / 2]
 
 
 def label_segments(example: Example, settings: Settings) -> Table:

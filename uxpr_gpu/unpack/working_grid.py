@@ -38,11 +38,15 @@ def to_working_grid(
     return backend.resample(levels, resampling(levels.shape, shape, settings))
 
 
-def resampling(old: Shape, new: Shape, settings: Unpacking) -> Resampling:
-    """Linear interpolation of densities, widened to an average where the grid gets coarser."""
+def resampling(old: Shape, new: Shape, settings: Unpacking, saturated: float = 1) -> Resampling:
+    """Linear interpolation of densities, widened to an average where the grid gets coarser.
+
+    The top level counts as `saturated` times as dense as it reads.
+    """
     n_taps = max(min(n, math.ceil(2 * max(n / m, 1))) for n, m in zip(old, new, strict=True))
     first, weights = zip(*(_taps(n, m, n_taps) for n, m in zip(old, new, strict=True)), strict=True)
     edges = level_edges_hu(settings) + settings.offset_hu
+    edges[-1] = edges[-1] * (2 * saturated - 1)
     edges = edges * DENSITIES / edges[-1]
     density = ((edges[:-1] + edges[1:]) / 2).astype(np.uint16)
     level = np.searchsorted(edges[1:], np.arange(DENSITIES) + 0.5).astype(np.uint8)
