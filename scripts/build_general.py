@@ -1,8 +1,9 @@
 """Rebuild the shipped model `general` from seeds. Run it again to resume.
 
-The network learns from three series of bags, a few at a time, and each series joins those before:
-generated things, products, and products that lie at any angle. The classifiers learn from all
-three. The repack learns from what they say of two more, so nothing is fitted once for each fold.
+The network is pretrained on bags of generated things, a few at a time. Then it and the classifiers
+learn from those and a second series, of products. The repack learns from what they say of a third,
+so nothing has to be fitted once for each fold. Last, it is extended with irregular things, as a
+user would extend it.
 """
 
 import argparse
@@ -35,9 +36,10 @@ from uxpr_gpu.system.files import writing
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import progress_bar, tracked
 from uxpr_gpu.training.examples import make_example
+from uxpr_gpu.training.fine_tuning import fine_tuned
 from uxpr_gpu.training.linked import LinkedTrainer, network_output
 from uxpr_gpu.training.metrics import scores
-from uxpr_gpu.training.network import NetworkTraining
+from uxpr_gpu.training.network import NetworkTraining, interpolated
 from uxpr_gpu.training.samples import make_sample
 from uxpr_gpu.training.trainer import TrainingSample
 
@@ -50,12 +52,11 @@ _THRESHOLD = 0.45  # chosen on the second generator's tuning half
 _CONTENTS: dict[int, tuple[Contents, ...]] = {
     100: ("generated",),
     102: ("crowded",),
-    105: ("tumbled",),
     101: ("named", "varied", "crowded"),
-    106: ("tumbled",),
+    104: ("irregular",),
 }
-#: For each series that the network learns from: a multiple of its steps, and of its learning rate.
-_STAGES = ((1, 1), (1.5, 0.7), (1, 0.5))
+#: Beside the pretraining: the steps that follow it, and their learning rate.
+_MORE_STEPS, _LATER_RATE = 1.5, 0.7
 
 
 def _save(path: Path, value: object) -> None:
@@ -89,12 +90,12 @@ def simulated(folder: Path, seed: int, count: int, settings: Settings) -> list[P
 
 
 def fit_network(
-    paths: Sequence[Path], settings: Settings, checkpoint: Path, stage: int, start: Network | None
+    paths: Sequence[Path], settings: Settings, checkpoint: Path, start: Network | None = None
 ) -> Network:
-    length, rate = _STAGES[stage]
-    steps, (contents,) = round(length * settings.repack.network_steps), [*_CONTENTS.values()][stage]
-    names = [things.class_name(each) for table in things.CATALOGUES[contents] for each in table]
-    how = settings.repack, steps, stage, start, rate
+    steps = round(settings.repack.network_steps * (_MORE_STEPS if start else 1))
+    tables = things.CATALOGUES["crowded" if start else "generated"]
+    names = [things.class_name(builder) for table in tables for builder in table]
+    how = settings.repack, steps, int(bool(start)), start, _LATER_RATE if start else 1
     training = _kept(checkpoint, lambda: NetworkTraining(names, *how))
     n_sets = -(-len(paths) // _BAGS_IN_MEMORY)
     left = steps - training.optimiser.done
@@ -137,15 +138,14 @@ def build(folder: Path, settings: Settings, counts: Sequence[int]) -> Model:
         made_from = ascii((settings, *counts[:n_series])).encode()
         return folder / hashlib.sha256(made_from).hexdigest()[:8]
 
-    series = [simulated(folder, *each, settings) for each in zip(_CONTENTS, counts, strict=True)]
-    first, network, n_stages = [], None, len(_STAGES)
-    for stage, paths in enumerate(series[:n_stages]):
-        first += paths
-        network = fit_network(first, settings, work(stage + 1) / "network.pickle", stage, network)
-    last = [path for paths in series[n_stages:] for path in paths]
-    members, kept_rows = _kept(
-        work(n_stages) / "members.pickle", lambda: fit_members(first, settings)
+    generated, products, last, irregular = (
+        simulated(folder, seed, count, settings)
+        for seed, count in zip(_CONTENTS, counts, strict=True)
     )
+    first = [*generated, *products]
+    network = fit_network(generated, settings, work(1) / "network.pickle")
+    network = fit_network(first, settings, work(2) / "network.pickle", network)
+    members, kept_rows = _kept(work(2) / "members.pickle", lambda: fit_members(first, settings))
 
     with threadpool_limits(1, "blas"):
         samples = Parallel(usable_cores(), prefer="threads")(
@@ -166,9 +166,19 @@ def build(folder: Path, settings: Settings, counts: Sequence[int]) -> Model:
     trainer.network, table = network, replace(table, features=table.features[:, :0].copy())
     repacker = trainer.fit(table, [each.bag for each in samples], opinions[VOTE][:, 1])
     bags = [replace(_load(path).bag, boxes=[], other_boxes=[]) for path in (*first, *last)]
-    parts = settings, ensemble, replace(repacker, threshold=_THRESHOLD), kept_rows, bags, held_out
-    describe(model := new_model(*parts, has_whole_table=False))
-    return model
+    model = new_model(
+        settings, ensemble, repacker, kept_rows, bags, held_out, has_whole_table=False
+    )
+    describe(model)
+    return midway(model, fine_tuned(model, list(map(_load, irregular)), {}, folder, gpu=False))
+
+
+def midway(old: Model, tuned: Model) -> Model:
+    """The mean of the two networks does better than either."""
+    network = interpolated(old.repacker.network, tuned.repacker.network, 0.5)
+    repacker = replace(tuned.repacker, network=network, threshold=_THRESHOLD)
+    parts = tuned.settings, tuned.ensemble, repacker, tuned.table, tuned.bags, old.held_out
+    return new_model(*parts, has_whole_table=False)
 
 
 def main() -> None:
@@ -180,8 +190,8 @@ def main() -> None:
     add(
         "--bags",
         type=int,
-        nargs=len(_CONTENTS),
-        default=(800, 1000, 700, 240, 160),
+        nargs=4,
+        default=(800, 1000, 240, 80),
         metavar="N",
         help="in each series",
     )

@@ -100,7 +100,7 @@ def test_simulating_needs_only_numpy_scipy_and_numba():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("contents", ["tumbled", "generated"])
+@pytest.mark.parametrize("contents", ["irregular", "generated"])
 def test_only_devices_hold_electrical_materials(contents):
     r, telling = Dice(np.random.default_rng(0)), {m.LITHIUM, m.ALKALINE, m.HYDRIDE, m.BOARD}
     devices, harmless = ([b(r) for b in table for _ in range(15)] for table in CATALOGUES[contents])

@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--contents",
         type=str.lower,
-        choices=("named", "varied", "crowded", "generated", "tumbled"),
+        choices=("named", "varied", "crowded", "generated", "irregular"),
         default="named",
         help="varied adds many more things; the last three are for training (default: named)",
     )

@@ -3,7 +3,6 @@
 All of it is in mm and on a grid of its own, so the result does not depend on the scan's voxels.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -62,8 +61,8 @@ def pack_bag(rng: np.random.Generator, contents: Contents = "named") -> PackedBa
         clothing["density"] *= r.pick(0, 1, 1, r(0.3, 2))
     placed = []
     for thing, solids in _in_packing_order(draw_things(r, contents), r):
-        for pose in _poses(r, solids, untidiness, contents == "tumbled"):
-            turned = _centred(posed(solids, pose))
+        for attempt in range(_POSES):
+            turned = _centred(posed(solids, _pose(r, solids, untidiness / (1 + attempt))))
             shift = room.add(_relief(turned, field), r, bool(piling and r.chance(piling)))
             if shift is not None:
                 placed.append(Placed(thing.name, thing.electrical, posed(turned, np.eye(3), shift)))
@@ -95,14 +94,6 @@ def _size(solids: Solids) -> Matrix:
 def _centred(solids: Solids) -> Solids:
     low, high = bounds_mm(solids)
     return posed(solids, np.eye(3), -(low + high) / 2)
-
-
-def _poses(r: Dice, solids: Solids, tilt_degrees: float, tumbled: bool) -> Iterator[Matrix]:
-    """The poses to try, each tidier than the last."""
-    for steepest in (90, 45, 25) * tumbled:
-        yield rotation(r(0, 360), r(-steepest, steepest), r.pick(0, 180) + r(-steepest, steepest))
-    for attempt in range(_POSES):
-        yield _pose(r, solids, tilt_degrees / (1 + attempt))
 
 
 def _pose(r: Dice, solids: Solids, tilt_degrees: float) -> Matrix:

@@ -10,7 +10,7 @@ AIR_HU = -1000
 
 #: The named classes alone, or with further products and generated things. The last three, for
 #: training, have far more devices.
-Contents = Literal["named", "varied", "crowded", "generated", "tumbled"]
+Contents = Literal["named", "varied", "crowded", "generated", "irregular"]
 
 
 def require(name: str, value: float, low: float, high: float) -> None:

@@ -120,9 +120,9 @@ CATALOGUES: dict[Contents, tuple[dict[Builder, float], dict[Builder, float]]] = 
     "generated": (DEVICES | _GENERATED_DEVICES, OTHERS | _GENERATED_OTHERS),
     "varied": (DEVICES | _PRODUCT_DEVICES, OTHERS | _PRODUCT_OTHERS),
     "crowded": (DEVICES | _PRODUCT_DEVICES, OTHERS | _PRODUCT_OTHERS),
-    "tumbled": (
-        DEVICES | _PRODUCT_DEVICES | {generated.other_device: 24, gadgets.keyboard: 6},
-        OTHERS | _PRODUCT_OTHERS | {irregular.figure: 14, irregular.pebbles: 6},
+    "irregular": (
+        DEVICES | _PRODUCT_DEVICES,
+        OTHERS | _PRODUCT_OTHERS | {irregular.figure: 45, irregular.pebbles: 20},
     ),
 }
 _DEVICES_PER_BAG, _IN_A_CROWDED_BAG = (0, 0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5), range(3, 14)
