@@ -10,10 +10,10 @@ from uxpr_gpu.config import load_config
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.repack.linked.network import layers, patches
-from uxpr_gpu.repack.linked.network.network import ODDS, REACHES, as_reach_mm
+from uxpr_gpu.repack.linked.network.network import CLASSES, ODDS, REACHES, Network, as_reach_mm
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.training.examples import make_example
-from uxpr_gpu.training.network import fit_network
+from uxpr_gpu.training.network import NetworkTraining, fit_network, interpolated
 from uxpr_gpu.training.patch_augmentation import PatchAugmentation
 from uxpr_gpu.training.samples import make_sample
 
@@ -146,3 +146,15 @@ def test_it_learns_a_pattern_and_a_reach_in_any_pose():
         np.testing.assert_array_equal(classes.argmax(axis=1), 1 + of_phone)
         sides = as_reach_mm(seen[of_phone][:, REACHES]).reshape(-1, 2, 3).sum(axis=1)
         np.testing.assert_allclose(sides.mean(axis=0), [14, 44, 90], atol=7)  # mm
+
+
+def test_an_added_class_takes_no_segment_from_the_known_ones(case):
+    weights, *inputs = case
+    weights[-1][-1, CLASSES] -= 30  # which changes no probability
+    known = Network(layers.quantised(weights), ["phone"])
+    extended = NetworkTraining(["kettle"], SETTINGS.repack, 1, 0, known).network
+    before = layers.forward(known.weights, *inputs)[:, CLASSES].argmax(axis=1)
+    for network in extended, interpolated(known, extended, 0.5):
+        assert network.classes == ["phone", "kettle"]
+        after = layers.forward(network.weights, *inputs)[:, CLASSES].argmax(axis=1)
+        np.testing.assert_array_equal(after, before)

@@ -25,7 +25,7 @@ from uxpr_gpu.training.patch_sampler import Bags, PatchSampler, has_patches
 
 _AT_ONCE = 16  # patches, so that their windows stay in the cache
 #: For tuning: the share of the usual learning rate, and the patches a step of each kind.
-_TUNING_RATE, _TUNING_BATCH, _REPLAYED_WEIGHT = 0.1, 32, 1
+_TUNING_RATE, _TUNING_BATCH, _REPLAYED_WEIGHT = 0.2, 32, 1
 #: Augmentation is then as mild as if the bags had so many devices.
 _TUNING_DEVICES = 2000
 
@@ -44,12 +44,10 @@ class NetworkTraining:
     ) -> None:
         self.rng, known = np.random.default_rng(seed), start.classes if start else []
         self.classes, self.batch = known + sorted({*names} - {*known}), settings.network_batch
-        n_outputs = CLASSES.start + 1 + len(self.classes)
         if start:
-            self.weights = [matrix.copy() for matrix in start.weights]
-            added = len(self.classes) - len(known)
-            self.weights[-1] = np.pad(self.weights[-1], ((0, 0), (0, added)))
+            self.weights = _extended(start, self.classes)
         else:
+            n_outputs = CLASSES.start + 1 + len(self.classes)
             self.weights = initial_weights(n_outputs, self.rng, settings.network_width)
         self.optimiser = Optimiser(self.weights, steps, rate)
         self._losses: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by set
@@ -89,12 +87,18 @@ def fit_network(
     return training.network
 
 
+def _extended(network: Network, classes: list[str]) -> Weights:
+    """A copy of its weights with an output for each added class, which starts as the mean of the
+    known ones. Their logits can all be far below 0, so an output of 0 would outweigh every one."""
+    *hidden, last = (matrix.copy() for matrix in network.weights)
+    mean = last[:, CLASSES].mean(axis=1, keepdims=True)
+    return [*hidden, np.hstack((last, mean.repeat(len(classes) - len(network.classes), axis=1)))]
+
+
 def interpolated(old: Network, tuned: Network, share: float) -> Network:
     """The weights `share` of the way from a network to one that was started from it."""
-    weights = [matrix * np.float32(share) for matrix in tuned.weights]
-    for matrix, known in zip(weights, old.weights, strict=True):
-        matrix[:, : known.shape[1]] += np.float32(1 - share) * known
-    return Network(quantised(weights), tuned.classes)
+    pairs = zip(_extended(old, tuned.classes), tuned.weights, strict=True)
+    return Network(quantised([a + np.float32(share) * (b - a) for a, b in pairs]), tuned.classes)
 
 
 def tune_network(
