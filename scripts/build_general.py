@@ -47,7 +47,7 @@ T = TypeVar("T")
 
 _BAGS_IN_MEMORY, _STEPS_A_TURN, _BOOSTED_ROWS = 200, 400, 600_000
 _COARSEST_MM = 4
-_THRESHOLD = 0.45  # chosen on the second generator's tuning half
+_THRESHOLD, _NAMED_FROM = 0.45, 0.5  # chosen on the second generator's tuning half
 #: By seed: what the bags of that series hold, in turn.
 _CONTENTS: dict[int, tuple[Contents, ...]] = {
     100: ("generated",),
@@ -176,7 +176,9 @@ def build(folder: Path, settings: Settings, counts: Sequence[int]) -> Model:
 def midway(old: Model, tuned: Model) -> Model:
     """The mean of the two networks does better than either."""
     network = interpolated(old.repacker.network, tuned.repacker.network, 0.5)
-    repacker = replace(tuned.repacker, network=network, threshold=_THRESHOLD)
+    repacker = replace(
+        tuned.repacker, network=network, threshold=_THRESHOLD, named_from=_NAMED_FROM
+    )
     parts = tuned.settings, tuned.ensemble, repacker, tuned.table, tuned.bags, old.held_out
     return new_model(*parts, has_whole_table=False)
 
