@@ -11,17 +11,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from study.tables import AT_OWN_THRESHOLD, ON_THE_CURVE, detection_table
+from study.tables import AT_OWN_THRESHOLD, detection_table, short, table
 
 import uxpr_gpu
 from uxpr_gpu.geometry.boxes import VOXEL_COLUMNS
 from uxpr_gpu.labels.table import read_objects
+from uxpr_gpu.pipeline import examine
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.simulate.archive import write_bags
 from uxpr_gpu.system.tables import write_table
 from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
 
 _TRAINING_SEED, _TEST_SEED = 2, 1005
+_CURVE = {"found_at_0.1_false": "Found at 0.1 false", "average_precision_0.25": "AP at IoU 0.25"}
 #: How many bags, labelled how. Of "wrong" labels, one in ten is left out or put on another thing.
 _POINTS = (
     *((5, "boxes"), (15, "boxes"), (15, "masks"), (15, "wrong")),
@@ -37,12 +39,12 @@ def generated(folder: Path, count: int, seed: int, half: str) -> Path:
     return folder / "objects.csv"
 
 
-def labelled(table: Path, count: int, kind: str) -> Path:
+def labelled(objects: Path, count: int, kind: str) -> Path:
     """A table of the first bags that has only what a reviewer would mark: the devices."""
-    path, rows, rng = table.with_name(f"{count}-{kind}.csv"), [], np.random.default_rng(0)
-    bags = read_objects(table)[:count]
+    path, rows, rng = objects.with_name(f"{count}-{kind}.csv"), [], np.random.default_rng(0)
+    bags = read_objects(objects)[:count]
     if kind == "masks":
-        every = pd.read_csv(table)
+        every = pd.read_csv(objects)
         every[every.scan.isin([bag.name for bag in bags])].to_csv(path, index=False)
         return path
     turn = 5
@@ -67,15 +69,26 @@ def labelled(table: Path, count: int, kind: str) -> Path:
     return path
 
 
-def scored(table: Path, model: Path | str) -> pd.DataFrame:
-    first, run = table.with_name("run-general"), table.with_name(f"run-{Path(model).stem}")
+def scored(objects: Path, model: Path | str) -> pd.DataFrame:
+    first, run = objects.with_name("run-general"), objects.with_name(f"run-{Path(model).stem}")
     if not (found := run / "scores/detection.csv").exists():
         if run == first:
-            uxpr_gpu.screen(table.parent / "scans", run, model)
+            uxpr_gpu.screen(objects.parent / "scans", run, model)
         else:
             uxpr_gpu.rescore(first, run, model)
-        uxpr_gpu.evaluate(table, found.parent, run=run)
+        uxpr_gpu.evaluate(objects, found.parent, run=run)
     return pd.read_csv(found)
+
+
+def on_real_scans(paths: list[Path], models: dict[str, Path | str]) -> str:
+    """How many reports, and the two best candidates' probabilities."""
+    scans, body = list(map(uxpr_gpu.read_scan, paths)), []
+    for name, model in zip(models, map(uxpr_gpu.load_model, models.values()), strict=True):
+        body.append([name])
+        for found in (examine(scan, model, "cpu") for scan in scans):
+            best = ", ".join(short(each.probability) for each in found.candidates[:2])
+            body[-1].append(f"{len(found.devices)} ({best})")
+    return table(["", *(path.name for path in paths)], body)
 
 
 def main() -> None:
@@ -84,24 +97,29 @@ def main() -> None:
     add("folder", type=Path, metavar="DIR")
     add("--half", choices=("tuning", "held"), default="tuning")
     add("--test-bags", type=int, default=100)
+    add(
+        "--real", type=Path, nargs="+", default=[], metavar="SCAN", help="for every model to screen"
+    )
     args = parser.parse_args()
     training = generated(args.folder / "training", max(_POINTS)[0], _TRAINING_SEED, args.half)
     test = generated(args.folder / "test", args.test_bags, _TEST_SEED, args.half)
     if not (simulated := args.folder / "simulated/objects.csv").exists():
         write_bags(simulated.parent, args.test_bags, _TEST_SEED, 2)
-    found, kept = (
-        {"`general`": scored(test, "general")},
-        {"`general`": scored(simulated, "general")},
-    )
+    models: dict[str, Path | str] = {"`general`": "general"}
     for count, kind in _POINTS:
         if not (model := args.folder / f"{count}-{kind}.uxpr").exists():
-            table, started = labelled(training, count, kind), time.monotonic()
-            uxpr_gpu.train(table, model, extend="general")
+            objects, started = labelled(training, count, kind), time.monotonic()
+            uxpr_gpu.train(objects, model, extend="general")
             print(f"{model.stem}: {time.monotonic() - started:.0f} s", file=sys.stderr)
-        found[name := f"{count} bags, {kind}"] = scored(test, model)
-        if kind == "boxes" and count in (15, 100):
-            kept[name] = scored(simulated, model)
-    print(*(detection_table(each, AT_OWN_THRESHOLD, ON_THE_CURVE) for each in (found, kept)))
+        models[f"{count} bags, {kind}"] = model
+    for objects, names in (
+        (test, models),
+        (simulated, ("`general`", "15 bags, boxes", "100 bags, boxes")),
+    ):
+        found = {name: scored(objects, models[name]) for name in names}
+        print(detection_table(found, AT_OWN_THRESHOLD, _CURVE), flush=True)
+    if args.real:
+        print(on_real_scans(args.real, models))
 
 
 if __name__ == "__main__":
