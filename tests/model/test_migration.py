@@ -5,13 +5,13 @@ import shutil
 import pytest
 
 import uxpr_gpu
-from tests.toys import ROOT, here, toy_bag
+from tests.toys import ROOT, here, rows_of, toy_bag
 from uxpr_gpu.model.archive import model_file, unzipped
 from uxpr_gpu.model.migration import upgraded
 from uxpr_gpu.results.run import Run
 
 STORED = ROOT / "tests/fixtures"
-RUNS = ["format1/run", "format2/run", "format2/paper", "format2/learned"]
+RUNS = ["format1/run", "format2/run", "format2/paper", "format2/learned", "format3/run"]
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -24,7 +24,7 @@ def test_a_stored_run_and_model_still_open_and_verify(tmp_path, name):
     assert here("report", run) == 0
 
 
-@pytest.mark.parametrize("name", ["format1/run", "format2/run"])
+@pytest.mark.parametrize("name", ["format1/run", "format2/run", "format3/run"])
 def test_a_stored_model_can_be_extended(tmp_path, name):
     assert here("train", "--extend", STORED / name / "model.uxpr", "-o", tmp_path / "again") == 0
 
@@ -36,3 +36,13 @@ def test_a_stored_model_says_the_same_in_the_current_format(tmp_path, name):
     new = uxpr_gpu.load_model(tmp_path / "m")
     then, now = (uxpr_gpu.screen_scan(scan, model, device="cpu") for model in (old, new))
     assert now.devices == then.devices != []
+
+
+def test_stored_marks_still_hold(tmp_path):
+    run = shutil.copytree(STORED / "format3/run", tmp_path / "run")
+    assert here("report", run) == 0
+    assert [(r["name"], r["electrical"], r["complete"]) for r in rows_of(run / "review.csv")] == [
+        ("clear.nii.gz", "no", "yes"),
+        ("two devices.nii.gz", "yes", "no"),
+        ("two devices.nii.gz", "no", "no"),
+    ]
