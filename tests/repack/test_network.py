@@ -13,7 +13,7 @@ from uxpr_gpu.repack.linked.network import layers, patches
 from uxpr_gpu.repack.linked.network.network import CLASSES, ODDS, REACHES, Network, as_reach_mm
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.training.examples import make_example
-from uxpr_gpu.training.network import NetworkTraining, fit_network, interpolated
+from uxpr_gpu.training.network import NetworkTraining, fit_network, interpolated, tune_network
 from uxpr_gpu.training.patch_augmentation import PatchAugmentation
 from uxpr_gpu.training.samples import make_sample
 
@@ -158,3 +158,14 @@ def test_an_added_class_takes_no_segment_from_the_known_ones(case):
         assert network.classes == ["phone", "kettle"]
         after = layers.forward(network.weights, *inputs)[:, CLASSES].argmax(axis=1)
         np.testing.assert_array_equal(after, before)
+
+
+def test_a_few_bags_move_a_network_less_than_many(monkeypatch):
+    _, rows, inputs = slabs(0)
+    bags = [(inputs, rows)]
+    start, moved = fit_network(bags, SETTINGS.repack, 5, 0), []
+    for enough in 1, 4:
+        monkeypatch.setattr("uxpr_gpu.training.network._ENOUGH_BAGS", enough)
+        tuned = tune_network(start, bags, bags, SETTINGS, 40, lambda: None)
+        moved.append(np.linalg.norm(tuned.weights[1] - start.weights[1]))
+    assert moved[1] == pytest.approx(moved[0] / 4, rel=0.25) and moved[1] > 0

@@ -28,6 +28,8 @@ _AT_ONCE = 16  # patches, so that their windows stay in the cache
 _TUNING_RATE, _TUNING_BATCH, _REPLAYED_WEIGHT = 0.2, 32, 1
 #: Augmentation is then as mild as if the bags had so many devices.
 _TUNING_DEVICES = 2000
+#: Fewer bags are learnt by heart, so they move the network only part of the way.
+_ENOUGH_BAGS = 10
 
 
 class NetworkTraining:
@@ -126,7 +128,7 @@ def tune_network(
             [a + _REPLAYED_WEIGHT * b for a, b in zip(learning, keeping, strict=True)]
         )
         progress()
-    return training.network
+    return interpolated(start, training.network, min(1, len(bags) / _ENOUGH_BAGS))
 
 
 def _gradients(
