@@ -1,6 +1,6 @@
 """What `train --extend general` learns from a few bags of the second generator, and what it keeps.
 
-It takes half an hour on two cores. Run it again to resume.
+It takes an hour on one core. Run it again to resume.
 """
 
 import argparse
