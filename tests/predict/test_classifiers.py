@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -145,3 +146,16 @@ def test_the_gate_settles_plain_segments_and_lets_the_electrical_ones_pass():
     assert asked[table.target == 1].all()
     assert asked[table.target == 0].mean() < 0.2
     np.testing.assert_array_equal(opinions["vote"][~asked], opinions["xgboost"][~asked])
+
+
+def test_a_stored_boss_never_runs_the_cached_code_that_can_crash(monkeypatch):
+    from aeon.transformations.collection.dictionary_based import _sfa_fast as sfa
+
+    features = np.random.default_rng(0).random((20, 32))
+    table = Table(features, np.arange(20) % 2, np.arange(20))
+    settings = Predicting(hive_cote=HiveCote(boss_candidates=2, boss_members=2))
+    member, plain = fit_member("boss", table, 2, settings, False), sfa._transform_case
+    expected, cached = member.probabilities(features), Mock(py_func=plain)
+    monkeypatch.setattr(sfa, "_transform_case", cached)
+    np.testing.assert_array_equal(member.probabilities(features), expected)
+    cached.assert_not_called()

@@ -31,6 +31,8 @@ class Member:
         return self.probabilities(stack(features, self.names))
 
     def probabilities(self, features: Features) -> Probabilities:
+        if type(self.estimator).__name__ == "ContractableBOSS":
+            _uncompile_boss_transform()
         found = np.zeros((len(features), len(self.odds)))
         if self.estimator is None or not len(features):
             found[:, self.classes] = 1
@@ -116,11 +118,23 @@ def _standard(name: str, neighbours: Any, forests: Any, settings: Predicting) ->
     return forests.RandomForestClassifier(n_estimators=trees, random_state=settings.seed)
 
 
+def _uncompile_boss_transform() -> None:
+    """Run as plain Python the one function of aeon's BOSS that calls a parallel one.
+
+    If Numba compiles it while that one comes from the cache, as after a race or an interruption, it
+    caches code that crashes every later process. It only calls compiled functions, so this is free.
+    """
+    from aeon.transformations.collection.dictionary_based import _sfa_fast as sfa
+
+    sfa._transform_case = getattr(sfa._transform_case, "py_func", sfa._transform_case)
+
+
 def _from_aeon(name: str, settings: Predicting) -> Any:
     sizes, seed = settings.hive_cote, settings.seed
     if name == "boss":
         from aeon.classification.dictionary_based import ContractableBOSS
 
+        _uncompile_boss_transform()
         return ContractableBOSS(sizes.boss_candidates, sizes.boss_members, random_state=seed)
     if name in ("rise", "time_series_forest"):
         from aeon.classification import interval_based
