@@ -11,6 +11,7 @@ import hashlib
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,17 +19,18 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from uxpr_gpu.backends.choose import make_backend
+from uxpr_gpu.backends.base import Backend
+from uxpr_gpu.backends.choose import choose, make_backend
 from uxpr_gpu.cli.train import describe
 from uxpr_gpu.config import load_config
 from uxpr_gpu.model.file import GENERAL, new_model
 from uxpr_gpu.model.model import Model
+from uxpr_gpu.network.network import Network
 from uxpr_gpu.predict.ensemble import Ensemble
 from uxpr_gpu.predict.fitting import LOWEST_GATE
 from uxpr_gpu.predict.members import Member, fit_member
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.predict.vote import VOTE, XGBOOST, fill_gated, member_names, weigh
-from uxpr_gpu.repack.linked.network.network import Network
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.simulate import simulate_bag, things
 from uxpr_gpu.simulate.settings import Contents
@@ -39,7 +41,7 @@ from uxpr_gpu.training.examples import make_example
 from uxpr_gpu.training.fine_tuning import fine_tuned
 from uxpr_gpu.training.linked import LinkedTrainer, network_output
 from uxpr_gpu.training.metrics import scores
-from uxpr_gpu.training.network import NetworkTraining, interpolated
+from uxpr_gpu.training.network.fit import NetworkTraining, interpolated
 from uxpr_gpu.training.samples import make_sample
 from uxpr_gpu.training.trainer import TrainingSample
 
@@ -57,6 +59,12 @@ _CONTENTS: dict[int, tuple[Contents, ...]] = {
 }
 #: Beside the pretraining: the steps that follow it, and their learning rate.
 _MORE_STEPS, _LATER_RATE = 1.5, 0.7
+
+
+@cache
+def _backend() -> Backend:
+    """Return the network's backend, which is the card if there is one."""
+    return make_backend(choose("auto").name, 1)
 
 
 def _save(path: Path, value: object) -> None:
@@ -96,10 +104,10 @@ def fit_network(
     tables = things.CATALOGUES["crowded" if start else "generated"]
     names = [things.class_name(builder) for table in tables for builder in table]
     how = settings.repack, steps, int(bool(start)), start, _LATER_RATE if start else 1
-    training = _kept(checkpoint, lambda: NetworkTraining(names, *how))
+    training = _kept(checkpoint, lambda: NetworkTraining(_backend(), names, *how))
     n_sets = -(-len(paths) // _BAGS_IN_MEMORY)
     left = steps - training.optimiser.done
-    with threadpool_limits(1, "blas"), progress_bar("Fitting the network", "step", left) as bar:
+    with progress_bar("Fitting the network", "step", left) as bar:
         while (done := training.optimiser.done) < steps:
             number = done // _STEPS_A_TURN % n_sets
             bags = [(each.inputs, each.rows) for each in map(_load, paths[number::n_sets])]
@@ -130,7 +138,9 @@ def fit_members(paths: Sequence[Path], settings: Settings) -> tuple[dict[str, Me
 
 def _with_outputs(path: Path, network: Network) -> TrainingSample:
     bag, rows, inputs = _load(path)
-    return TrainingSample(bag, replace(rows, network_output=network_output(network, inputs, rows)))
+    return TrainingSample(
+        bag, replace(rows, network_output=network_output(_backend(), network, inputs, rows))
+    )
 
 
 def build(folder: Path, settings: Settings, counts: Sequence[int]) -> Model:

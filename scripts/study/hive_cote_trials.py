@@ -18,14 +18,15 @@ from sklearn.metrics import average_precision_score
 
 from study.tables import short, table
 from study.workspace import Study
+from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.evaluation.dataset import Dataset
 from uxpr_gpu.extract.features import curve_length
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import build_tree
+from uxpr_gpu.network.patches import CELLS, Patches, Poses
 from uxpr_gpu.predict.fitting import LOWEST_GATE, EnsembleTrainer
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.predict.vote import VOTE, XGBOOST, combine, weigh
-from uxpr_gpu.repack.linked.network.patches import CELLS, Poses, cut_patches
 from uxpr_gpu.system.machine import usable_cores
 
 TODAYS = "Levels and surroundings"
@@ -49,7 +50,9 @@ def unseen_curves(segments: Segments, rows: np.ndarray) -> dict[str, np.ndarray]
     chain = tree[np.transpose(ancestors)]
 
     assert segments.miniature
-    patches = cut_patches([segments.miniature] * len(rows), Poses.of(tree).rows(rows))
+    cutter = Patches(make_backend("cpu", 1), [segments.miniature])
+    cuts = cutter.locate(Poses.of(tree).rows(rows), np.zeros(len(rows), int))
+    patches = cutter.cut(cuts).transpose(1, 0, 2)
     cubes = patches.reshape(-1, *CELLS, 2, 2, 2, 2).sum(axis=-1).transpose(0, 1, 4, 2, 5, 3, 6)
     cubes = cubes.reshape(-1, *(2 * cells for cells in CELLS))
     through = cubes[:, :, 6:10, 10:14].mean((2, 3)), cubes[:, 6:10, :, 10:14].mean((1, 3))

@@ -16,9 +16,9 @@ from uxpr_gpu.extract.features import describe
 from uxpr_gpu.model import model as model_module
 from uxpr_gpu.model.archive import load_arrays, unzipped, zipped
 from uxpr_gpu.model.pickles import pickling_versions
+from uxpr_gpu.network.layers import initial_weights
 from uxpr_gpu.predict.boosting import Boosted
 from uxpr_gpu.repack.linked.groups import Groups
-from uxpr_gpu.repack.linked.network.layers import initial_weights
 
 
 def edited(model_path, path, change):

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from tests.toys import segments_of
 from uxpr_gpu.extract.columns import stack as stack_columns
 from uxpr_gpu.extract.tree import TREE, build_tree
+from uxpr_gpu.network.network import ODDS, REACHES, as_output
 from uxpr_gpu.predict.boosting import Boosted
 from uxpr_gpu.predict.members import Member
 from uxpr_gpu.repack.linked.box_regression import BoxFeatures
 from uxpr_gpu.repack.linked.groups import Groups
-from uxpr_gpu.repack.linked.network.network import ODDS, REACHES, as_output
 from uxpr_gpu.repack.linked.parts import Parts, _lowest_common_ancestor
 from uxpr_gpu.settings import Boosting
 

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.optimize import approx_fprime
 
-from uxpr_gpu.training.loss import Targets, loss, loss_gradient
+from uxpr_gpu.training.network.loss import Targets, loss, loss_gradient
 
 
 def test_the_gradient_is_that_of_the_loss():

@@ -1,6 +1,6 @@
-"""The voxel work that the stages ask of a backend."""
+"""The work that the stages ask of a backend."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -21,6 +21,8 @@ SAMPLES, REACHES, DIRECTIONS, BINS = 256, 3, 12, 32
 LONGEST_STEP = 8
 # As in kernels/resample_volume.cu.
 WEIGHT_BITS, DENSITIES = 6, 2**14
+# As in kernels/cut_patches.cu.
+CELL_SAMPLES = 8
 
 
 class Masks(NamedTuple):
@@ -85,11 +87,29 @@ class Resampling(NamedTuple):
     level: NDArray[np.uint8]
 
 
+class Cuts(NamedTuple):
+    """Where and how to cut some patches, a row each, as kernels/cut_patches.cu describes."""
+
+    volume: Array  # int32
+    affine: Array  # float32 [patch, 3, 4]
+    windows: Array  # float32 [patch, 3]
+
+
+def map_arrays(function: Callable[[Array], Any], nested: Any) -> Any:
+    """Apply a function to each array within any nesting of lists and tuples, named or not."""
+    if not isinstance(nested, list | tuple):
+        return function(nested)
+    items = [map_arrays(function, item) for item in nested]
+    return nested._make(items) if hasattr(nested, "_make") else items
+
+
 class Backend(Protocol):
     """Every backend gives the same answers, bit for bit. They stay with it until downloaded."""
 
     name: str  # "cpu" or "gpu"
     hardware: str
+    xp: Any  # the library of its arrays: NumPy or CuPy
+    patches_at_once: int  # the batch in which the network runs fastest there
 
     def upload(self, array: Any) -> Array:
         """Return the array, contiguous, in this backend's memory."""
@@ -134,3 +154,25 @@ class Backend(Protocol):
 
     def rate(self, voters: Regions) -> Masks:
         """Return where at least one of the regions lies, and where at least two do."""
+
+    def hold(self, volumes: Sequence[NDArray[np.uint8]]) -> Any:
+        """Return volumes, of at least two voxels a side, in the form that `cut_patches` takes."""
+
+    def cut_patches(self, held: Any, positions: Array, cuts: Cuts) -> Array:
+        """Sample volumes at float32 [3, sample] positions. Return [cell, patch, channel]."""
+
+    def sum_products(
+        self, a: Array, b: Array, picks: Array, bias: Array = None, transposed: bool = False
+    ) -> Array:
+        """Return, for each m, `bias` plus the sum over p of `a[picks[m, p]] @ b[p]`.
+
+        `picks` is int32, and -1 leaves a term out. The rest is contiguous float32. If `transposed`,
+        each matrix of `a` is transposed first. Terms are added one by one, in ascending order.
+        """
+
+    def repeated(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        """Wrap a function that will be called often. The wrapper uploads its nested arguments.
+
+        What the function does may depend on their shapes, but not on their values, and it may
+        neither upload nor download.
+        """

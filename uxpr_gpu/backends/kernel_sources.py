@@ -8,9 +8,11 @@ import numpy as np
 
 from uxpr_gpu.system.files import shipped
 
-OPTIONS = ("--std=c++17",)
+#: A multiplication and an addition are fused only where a kernel says so, as on the CPU.
+OPTIONS = ("--std=c++17", "--fmad=false")
 
 _TYPES = {
+    "float": np.float32,
     "unsigned short": np.uint16,
     "unsigned char": np.uint8,
     "int": np.int32,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from uxpr_gpu.backends.base import Backend
+from uxpr_gpu.backends.base import Backend, Cuts, map_arrays
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.plan import KINDS, Plan, make_plan
 from uxpr_gpu.diagnostics.verdicts import require
@@ -83,6 +83,28 @@ def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
     same("the vote", [backend.rate(every).words], [cpu.rate(every).words])
 
 
+def check_network_operations(backend: Backend) -> None:
+    """Cut patches and sum products of awkward sizes, and raise if they differ from the CPU's."""
+    rng, cpu = np.random.default_rng(0), make_backend("cpu")
+
+    def floats(*shape: int) -> np.ndarray:
+        return rng.normal(size=shape).astype(np.float32)
+
+    volumes = [rng.integers(0, 256, shape, np.uint8) for shape in ((2, 5, 3), (7, 6, 9))]
+    windows = np.float32([0.025, 80, 0.011]) * (1 + floats(5, 3) / 10)
+    inputs = floats(3, 72), Cuts(np.int32([1, 0, 1, 1, 0]), 1 + floats(5, 3, 4), windows)
+    found = backend.cut_patches(backend.hold(volumes), *map_arrays(backend.upload, inputs))
+    same = np.array_equal(*backend.download(found), cpu.cut_patches(cpu.hold(volumes), *inputs))
+    require(same, "a patch differs from the CPU's")
+    for n_rows, n_columns, transposed in ((1, 3, False), (9, 37, False), (19, 16, True)):
+        a = floats(4, 21, n_rows) if transposed else floats(4, n_rows, 21)
+        given = [a, floats(3, 21, n_columns), rng.integers(-1, 4, (5, 3), np.int32)]
+        given += [floats(n_columns)] * (not transposed)
+        found = backend.sum_products(*map(backend.upload, given), transposed=transposed)
+        expected = cpu.sum_products(*given, transposed=transposed)
+        require(np.array_equal(*backend.download(found), expected), "a sum of products differs")
+
+
 def check_definition(backend: Backend, levels: Levels) -> None:
     """Sieve the most varied small piece of a volume, and compare with the definition."""
     corners = np.random.default_rng(0).integers(np.subtract(levels.shape, 7).clip(1), size=(200, 3))
@@ -114,6 +136,22 @@ def timed(work: Callable[[], Any], repeats: int, wait: Callable[[], None]) -> di
         wait()
         times.append(time.perf_counter() - start)
     return spread(times)
+
+
+def timed_by_kernel(
+    work: Callable[[], Any], repeats: int, wait: Callable[[], None]
+) -> dict[str, Any]:
+    """Warm up and time some work on the card, and add each kernel's launches and milliseconds."""
+    from uxpr_gpu.backends.cuda.launcher import clocking
+
+    work()
+    times = timed(work, repeats, wait)
+    with clocking() as launches:
+        work()
+    slowest_first = sorted(launches.items(), key=lambda item: -sum(item[1]))
+    return times | {
+        "kernels": {k: {"launches": len(s), "ms": 1e3 * sum(s)} for k, s in slowest_first}
+    }
 
 
 def spread(seconds: list[float]) -> dict[str, float]:

@@ -55,6 +55,8 @@ def _checks(options: argparse.Namespace) -> Iterator[Check]:
         yield Check(f"{method} bag", "gpu_kernels.check_bag", (method,), 90, after=[bag])
     yield Check("real scan", "gpu_runs.check_scan", (), 180, _FOR_A_RUN, [model])
     yield Check("timings", "gpu_kernels.time_stages", after=[bag], is_timed=True)
+    for name, function in (("network", "check_answers"), ("training", "check_training")):
+        yield Check(name, f"gpu_network.{function}", (), 90, _FOR_A_RUN, [model], is_timed=True)
     limit_s = options.screen_s + 90
     yield Check("throughput", "gpu_runs.time_archive", (), limit_s, _FOR_A_RUN, [model, *files])
     for tool in ("memcheck", "racecheck"):
@@ -164,6 +166,8 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--bags", type=int, default=1000, help="in the archive (1000)")
     add("--screen-s", type=float, default=120, help="the most time to screen the archive for (120)")
     add("--repeats", type=int, default=5, help="of each timing (5)")
+    add("--patches", type=int, default=1000, help="the most for the network at once (1000)")
+    add("--steps", type=int, default=1000, help="of training the network (1000)")
     add("--minutes", type=float, default=8, help="for everything (8)")
     add("--patience", type=float, default=1, help="multiplies each check's own time limit")
     add("--skip", nargs="*", default=[], metavar="WORD", help="checks with this in their name")

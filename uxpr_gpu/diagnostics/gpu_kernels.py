@@ -18,9 +18,11 @@ from uxpr_gpu.diagnostics.agreement import (
     Levels,
     bag_case,
     check_agreement,
+    check_network_operations,
     runs_per_voxel,
     small_cases,
     timed,
+    timed_by_kernel,
 )
 from uxpr_gpu.diagnostics.processes import run_python
 from uxpr_gpu.diagnostics.verdicts import require
@@ -61,6 +63,7 @@ def check_small_volumes(_options: object, **tuning: Any) -> dict[str, Any]:
         for case in cases:
             check_agreement(CudaBackend(**tuning), *case)
         check_agreement(CudaBackend(batch_runs=2000, **tuning), *cases[12])
+        check_network_operations(CudaBackend(**tuning))
     idle = set(kernel_names()) - set(launches)
     require(not idle, f"no case reached the kernels {sorted(idle)}")
     return {"cases": len(cases) + 1, "kernels": sorted(launches)}
@@ -81,7 +84,7 @@ def check_bag(options: Namespace, method: str) -> dict[str, Any]:
 def time_stages(options: Namespace) -> dict[str, Any]:
     found = {method: _time_method(options, method) for method in METHODS}
     gpu, (levels, plan) = CudaBackend(), _bag(options, "paper")
-    sieve = _time_with_kernels(partial(gpu.sieve, gpu.upload(levels), plan), options.repeats, gpu)
+    sieve = timed_by_kernel(partial(gpu.sieve, gpu.upload(levels), plan), options.repeats, gpu.wait)
     summary = "exact sieve {:.1f} ms; all device stages of default {:.1f} ms".format(
         sieve["median_ms"], found["default"]["all_stages"]["median_ms"]
     )
@@ -106,7 +109,7 @@ def _time_method(options: Namespace, method: str) -> dict[str, Any]:
             gpu, own, found, levels.shape, affine, settings, method_of(settings).needs_miniature
         )
 
-    whole = _time_with_kernels(all_stages, options.repeats, gpu)
+    whole = timed_by_kernel(all_stages, options.repeats, gpu.wait)
     stages = {
         "upload": lambda: gpu.upload(pinned),
         "channels": lambda: gpu.channels(volume, plan),
@@ -119,17 +122,6 @@ def _time_method(options: Namespace, method: str) -> dict[str, Any]:
     }
     times = {name: timed(work, options.repeats, gpu.wait) for name, work in stages.items()}
     return {"all_stages": whole, "stages": times}
-
-
-def _time_with_kernels(work: Any, repeats: int, gpu: CudaBackend) -> dict[str, Any]:
-    work()
-    times = timed(work, repeats, gpu.wait)
-    with clocking() as launches:
-        work()
-    slowest_first = sorted(launches.items(), key=lambda item: -sum(item[1]))
-    return times | {
-        "kernels": {k: {"launches": len(s), "ms": 1e3 * sum(s)} for k, s in slowest_first}
-    }
 
 
 def sweep_tuning(options: Namespace) -> dict[str, Any]:

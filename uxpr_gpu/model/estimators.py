@@ -6,10 +6,10 @@ import numpy as np
 
 from uxpr_gpu.model.archive import Contents, dump_arrays, load_arrays
 from uxpr_gpu.model.pickles import dump_estimator, load_estimator
+from uxpr_gpu.network.network import Network
 from uxpr_gpu.predict.boosting import Boosted
 from uxpr_gpu.predict.elastic import ElasticEnsemble
 from uxpr_gpu.predict.members import Member
-from uxpr_gpu.repack.linked.network.network import Network
 
 Entry = dict[str, Any]
 

@@ -24,11 +24,11 @@ from uxpr_gpu.model.archive import (
 )
 from uxpr_gpu.model.estimators import PICKLED, store_field, store_member
 from uxpr_gpu.model.pickles import RestrictedUnpickler, allowed, pickling_versions
+from uxpr_gpu.network.network import Network
 from uxpr_gpu.predict.boosting import Boosted
 from uxpr_gpu.predict.elastic import ElasticEnsemble
 from uxpr_gpu.predict.fitting import EnsembleTrainer
 from uxpr_gpu.predict.members import Member
-from uxpr_gpu.repack.linked.network.network import Network
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.machine import usable_cores
 

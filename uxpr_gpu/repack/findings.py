@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.errors import ScanError
+from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.segments import Segments
+from uxpr_gpu.extract.tree import SegmentTree
 from uxpr_gpu.geometry.regions import Regions
+from uxpr_gpu.network.network import NetworkOutput
 from uxpr_gpu.predict.table import Probabilities
 from uxpr_gpu.scans.geometry import voxel_mm3
 from uxpr_gpu.settings import Settings
@@ -79,10 +82,22 @@ class Repacker(ABC):
 
     threshold: float  # the probability from which something is reported
 
+    def ask_network(
+        self, backend: Backend, miniature: Miniature | None, tree: SegmentTree, vote: Probabilities
+    ) -> NetworkOutput | None:
+        """Return what the method's network, if it has one, says of the suspect segments."""
+        return None
+
     @abstractmethod
     def repack(
-        self, backend: Backend, segments: Segments, vote: Probabilities, settings: Settings
-    ) -> Findings: ...
+        self,
+        backend: Backend,
+        segments: Segments,
+        vote: Probabilities,
+        settings: Settings,
+        network_output: NetworkOutput | None = None,
+    ) -> Findings:
+        """Turn the segments' vote into devices. It asks the network unless that has been done."""
 
 
 def describe_findings(devices: list[Device], score: float, trained_on: str, caution: str) -> str:

@@ -13,6 +13,7 @@ from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree, build_tree, outermost
 from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.labels.objects import OTHER_DEVICE
+from uxpr_gpu.network.network import NetworkOutput
 from uxpr_gpu.predict.members import Member
 from uxpr_gpu.predict.table import Probabilities
 from uxpr_gpu.predict.vote import SUSPECT
@@ -56,15 +57,28 @@ class RankedRepacker(Repacker):
 
     @abstractmethod
     def detect(
-        self, segments: Segments, tree: SegmentTree, electrical: np.ndarray, settings: Settings
+        self,
+        segments: Segments,
+        tree: SegmentTree,
+        electrical: np.ndarray,
+        settings: Settings,
+        network_output: NetworkOutput | None,
     ) -> list[Detection]:
         """Return the devices and the near misses, most probable first. The bag has segments."""
 
     def repack(
-        self, backend: Backend, segments: Segments, vote: Probabilities, settings: Settings
+        self,
+        backend: Backend,
+        segments: Segments,
+        vote: Probabilities,
+        settings: Settings,
+        network_output: NetworkOutput | None = None,
     ) -> Findings:
         tree, electrical = build_tree(segments), 1 - vote[:, 0]
-        detections = self.detect(segments, tree, electrical, settings) if len(tree) else []
+        detections = []
+        if len(tree):
+            found = network_output or self.ask_network(backend, segments.miniature, tree, vote)
+            detections = self.detect(segments, tree, electrical, settings, found)
         suspects = outermost(tree, electrical > SUSPECT)
         return report_detections(segments, detections, suspects, self.threshold)
 

@@ -7,6 +7,7 @@ import numpy as np
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.geometry.regions import Regions
+from uxpr_gpu.network.network import NetworkOutput
 from uxpr_gpu.predict.table import Probabilities
 from uxpr_gpu.repack.findings import Candidate, Findings, Repacker, make_device
 from uxpr_gpu.settings import Settings
@@ -23,7 +24,12 @@ class Votes(Repacker):
     """
 
     def repack(
-        self, backend: Backend, segments: Segments, vote: Probabilities, settings: Settings
+        self,
+        backend: Backend,
+        segments: Segments,
+        vote: Probabilities,
+        settings: Settings,
+        network_output: NetworkOutput | None = None,
     ) -> Findings:
         candidates = [
             Candidate(device.kind, device.probability, device.box_voxels, threshold)

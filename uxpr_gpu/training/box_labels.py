@@ -41,7 +41,7 @@ def label_box(
     inside = counts[:, 1] / segments.voxels
     box_mm = box.bounds(segments.scan_shape) * segments.scan_spacing_mm
     if isinstance(guide, Linked) and segments.miniature:
-        found = linked_pieces(guide, segments.miniature, tree, box_mm, inside)
+        found = linked_pieces(backend, guide, segments.miniature, tree, box_mm, inside)
     else:
         found = find_pieces(tree, box_mm, inside)
     own, doubtful = (

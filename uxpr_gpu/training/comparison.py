@@ -15,10 +15,10 @@ from uxpr_gpu.training.examples import Example
 HeldOut = tuple[Example, bool]
 
 
-def tally(model: Model, bags: Sequence[HeldOut]) -> np.ndarray:
+def tally(model: Model, bags: Sequence[HeldOut], gpu: bool = False) -> np.ndarray:
     """Devices found, and false detections. Where labels are not complete, a detection is false
     only if it fits a harmless object."""
-    totals, backend = np.zeros(2, int), make_backend("cpu", 1)
+    totals, backend = np.zeros(2, int), make_backend("gpu" if gpu else "cpu", 1)
     for example, is_complete in bags:
         vote = model.ensemble.predict(model.features(example.segments))[VOTE]
         devices = model.repacker.repack(backend, example.segments, vote, model.settings).devices

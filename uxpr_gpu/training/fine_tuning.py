@@ -12,6 +12,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.model.file import new_model
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.predict.boosting import Boosted
@@ -22,7 +23,7 @@ from uxpr_gpu.repack.linked.method import Linked
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import progress_bar
 from uxpr_gpu.training.comparison import HeldOut, change_on, tally
-from uxpr_gpu.training.network import tune_network
+from uxpr_gpu.training.network.fit import tune_network
 from uxpr_gpu.training.ranking import reported_names
 from uxpr_gpu.training.replay import simulated_examples
 from uxpr_gpu.training.samples import make_sample
@@ -55,11 +56,13 @@ def fine_tuned(
 
     def tune_and_test(kind: str, learnt: list[TrainingSample], tested: list[HeldOut]) -> tuple:
         model = _tuned(earlier, learnt, replayed, gpu, bar.update)
-        return model, change_on(kind, tested, tally(earlier, tested), tally(model, tested))
+        return model, change_on(
+            kind, tested, tally(earlier, tested, gpu), tally(model, tested, gpu)
+        )
 
     steps = sum(_steps(learnt) for _, learnt, _ in plan)
     with threadpool_limits(1, "blas"), progress_bar("Tuning the network", "step", steps) as bar:
-        done = Parallel(min(2, usable_cores()), prefer="threads")(
+        done = Parallel(1 if gpu else min(2, usable_cores()), prefer="threads")(
             delayed(tune_and_test)(*each) for each in plan
         )
     return _as_file(done[0][0], samples).with_changes([change for _, change in done[::-1]])
@@ -80,7 +83,8 @@ def _tuned(
     repacker, settings = earlier.repacker, earlier.settings
     assert isinstance(repacker, Linked)
     new, old = ([(s.inputs, s.rows) for s in each if s.inputs] for each in (samples, replayed))
-    network = tune_network(repacker.network, new, old, settings, _steps(samples), progress)
+    backend = make_backend("gpu" if gpu else "cpu", 1)
+    network = tune_network(backend, repacker.network, new, old, settings, _steps(samples), progress)
     names = reported_names([each.bag for each in samples])
     added = [names.get(name, "") for name in network.classes[len(repacker.classes) :]]
     repacker = replace(repacker, network=network, classes=repacker.classes + added)

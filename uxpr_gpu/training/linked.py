@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
+from uxpr_gpu.backends.base import Backend
+from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.extract.tree import build_tree
 from uxpr_gpu.geometry.boxes import intersections, iou, volumes
 from uxpr_gpu.model.model import TrainingBag
+from uxpr_gpu.network.network import SMALLEST_MM3, Network
 from uxpr_gpu.predict.table import Table, stratified_folds
 from uxpr_gpu.repack.linked.box_regression import BoxFeatures
 from uxpr_gpu.repack.linked.groups import Groups
 from uxpr_gpu.repack.linked.method import Linked, propose_groups
-from uxpr_gpu.repack.linked.network.network import SMALLEST_MM3, Network
 from uxpr_gpu.repack.linked.parts import Parts, select_parts
 from uxpr_gpu.system.progress import progress_bar, tracked
 from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.network import fit_network, interpolated
-from uxpr_gpu.training.patch_sampler import NetworkInputs
+from uxpr_gpu.training.network.fit import fit_network, interpolated
+from uxpr_gpu.training.network.sampler import NetworkInputs
 from uxpr_gpu.training.ranker_augmentation import WEIGHT, RankerAugmentation
 from uxpr_gpu.training.ranking import candidate_table, reported_names
 from uxpr_gpu.training.trainer import RepackTrainer, TrainingSample
@@ -61,22 +62,26 @@ class LinkedTrainer(RepackTrainer):
         steps = round(share * settings.repack.network_steps)
         folds = stratified_folds(devices[new] > 0, _FOLDS, settings.predict.seed)
         turns, outputs = [-1, *np.unique(folds).tolist()], dict[int, np.ndarray]()
+        backend, threads = make_backend("gpu" if self.gpu else "cpu", 1), self.fits_at_once
 
         def fit(fold: int) -> Network:
             training = [bag for bag, its in zip(bags, folds, strict=True) if its != fold]
-            how = settings.repack, steps, settings.predict.seed, earlier, bar.update
-            network = fit_network(training, *how)
+            network = fit_network(
+                backend,
+                training,
+                settings.repack,
+                steps,
+                settings.predict.seed,
+                earlier,
+                bar.update,
+            )
             network = interpolated(earlier, network, share) if earlier else network
             for i in np.flatnonzero(folds == fold):
-                outputs[new[i]] = network_output(network, *bags[i])
+                outputs[new[i]] = network_output(backend, network, *bags[i])
             return network
 
-        # With one thread for each product, the weights come out the same every time.
-        with (
-            threadpool_limits(1, "blas"),
-            progress_bar("Fitting the network", "step", steps * len(turns), self.show) as bar,
-        ):
-            self.network, *_ = Parallel(self.threads, prefer="threads")(map(delayed(fit), turns))
+        with progress_bar("Fitting the network", "step", steps * len(turns), self.show) as bar:
+            self.network, *_ = Parallel(threads, prefer="threads")(map(delayed(fit), turns))
         return [
             TrainingSample(bag, replace(rows, network_output=outputs.get(i, rows.network_output)))
             for i, (bag, rows, _) in enumerate(samples)
@@ -144,9 +149,11 @@ class LinkedTrainer(RepackTrainer):
         )
 
 
-def network_output(network: Network, inputs: NetworkInputs, rows: Table) -> np.ndarray:
+def network_output(
+    backend: Backend, network: Network, inputs: NetworkInputs, rows: Table
+) -> np.ndarray:
     wanted = (rows.tree["volume"] >= SMALLEST_MM3) & rows.is_original
-    return network.predict(inputs.miniature, rows.tree, wanted).values
+    return network.predict(backend, inputs.miniature, rows.tree, wanted).values
 
 
 def _faces(groups: Groups, bag: TrainingBag, rows: Table) -> Table:

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import expit
 
 from uxpr_gpu.model.model import TrainingBag
+from uxpr_gpu.network.network import ODDS, SMALLEST_MM3
 from uxpr_gpu.predict.table import Table
-from uxpr_gpu.repack.linked.network.network import ODDS, SMALLEST_MM3
 from uxpr_gpu.repack.linked.parts import odds_of
 
 _VERSIONS, _CHANCE = 4, 0.35  # of each bag, and of each dense object in one

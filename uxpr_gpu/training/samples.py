@@ -15,7 +15,7 @@ from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.patch_sampler import NetworkInputs
+from uxpr_gpu.training.network.sampler import NetworkInputs
 from uxpr_gpu.training.trainer import TrainingSample
 from uxpr_gpu.training.trainers import TRAINERS
 

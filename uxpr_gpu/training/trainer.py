@@ -17,7 +17,7 @@ from uxpr_gpu.settings import Boosting, Settings
 from uxpr_gpu.system.progress import tracked
 from uxpr_gpu.training.boosting import RepackBoosting, repack_boosting
 from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.patch_sampler import NetworkInputs
+from uxpr_gpu.training.network.sampler import NetworkInputs
 from uxpr_gpu.training.threshold import calibrate_and_threshold
 
 
@@ -62,6 +62,10 @@ class RepackTrainer(ABC):
         return fields
 
     @property
+    def fits_at_once(self) -> int:
+        return 1 if self.gpu else self.threads
+
+    @property
     def boosting(self) -> RepackBoosting:
         return repack_boosting(self.settings.predict.xgboost.rounds)
 
@@ -73,8 +77,8 @@ class RepackTrainer(ABC):
         def fit(fold: int) -> Member:
             return fit_booster(data[folds != fold], 2, how, self.settings.predict.seed, self.gpu)
 
-        turns, threads = [-1, *np.unique(wanted).tolist()], 1 if self.gpu else self.threads
-        fitted = Parallel(threads, prefer="threads", return_as="generator")(
+        turns = [-1, *np.unique(wanted).tolist()]
+        fitted = Parallel(self.fits_at_once, prefer="threads", return_as="generator")(
             map(delayed(fit), turns)
         )
         return dict(zip(turns, tracked(fitted, title, "fit", len(turns), self.show), strict=True))

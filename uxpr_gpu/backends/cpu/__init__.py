@@ -3,7 +3,7 @@
 import platform
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
@@ -12,8 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import BINS, REACHES, Labels, Masks, Probes, Resampling
-from uxpr_gpu.backends.cpu import counts, paint, probe, resample, shrink
+from uxpr_gpu.backends.base import (
+    BINS,
+    CELL_SAMPLES,
+    REACHES,
+    Cuts,
+    Labels,
+    Masks,
+    Probes,
+    Resampling,
+)
+from uxpr_gpu.backends.cpu import counts, paint, patches, probe, products, resample, shrink
 from uxpr_gpu.backends.cpu.label import label_mask
 from uxpr_gpu.backends.cpu.merge import find_flips
 from uxpr_gpu.backends.cpu.runs import Cut, Cutter, Rows, as_rows
@@ -29,7 +38,8 @@ Painter = Callable[[Cut, NDArray[np.uint32], int, paint.Band], None]
 class CpuBackend:
     """See `Backend` for what the methods do."""
 
-    name = "cpu"
+    name, xp = "cpu", np
+    patches_at_once = 32  # Their activations stay in the cache.
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None and threads < 1:
@@ -116,6 +126,31 @@ class CpuBackend:
         words = np.zeros(Masks.layout(2, voters.shape), np.uint64)
         paint.add_votes(voters.start, voters.length, voters.shape[2], _by_row(words))
         return Masks(words, voters.shape)
+
+    def hold(self, volumes: Sequence[Volume]) -> list[Volume]:
+        return [np.ascontiguousarray(volume) for volume in volumes]
+
+    def cut_patches(self, held: list[Volume], positions: np.ndarray, cuts: Cuts) -> np.ndarray:
+        shape = positions.shape[1] // CELL_SAMPLES, len(cuts.volume), 2 * CELL_SAMPLES
+        cut = np.empty(shape, np.float32)
+        for i, (volume, affine, windows) in enumerate(zip(*cuts, strict=True)):
+            patches.cut_patch(held[volume], positions, affine, windows, cut, i)
+        return cut
+
+    def sum_products(
+        self, a: Any, b: Any, picks: Any, bias: Any = None, transposed: bool = False
+    ) -> np.ndarray:
+        (_, depth, n_columns), n_rows = b.shape, a.shape[2 if transposed else 1]
+        bias = np.zeros(n_columns, np.float32) if bias is None else bias
+        if (missing := products.LANES - n_columns) > 0:
+            b, bias = np.pad(b, ((0, 0), (0, 0), (0, missing))), np.pad(bias, (0, missing))
+        a, b, bias = (np.ascontiguousarray(each, np.float32) for each in (a, b, bias))
+        sums = np.empty((len(picks), n_rows, len(bias)), np.float32)
+        products.sum_products(a, b, picks, bias, sums, *((1, n_rows) if transposed else (depth, 1)))
+        return np.ascontiguousarray(sums[..., :n_columns])
+
+    def repeated(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return function
 
     def _bands(self, rows: Rows) -> list[paint.Band]:
         return list(pairwise(np.linspace(0, len(rows.low), self.threads + 1).astype(int).tolist()))

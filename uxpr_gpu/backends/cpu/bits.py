@@ -82,20 +82,21 @@ def prefix_sum_32(_typing: Any, values: Any, at: Any, carried: Any) -> Any:
 
 
 @intrinsic
-def add_8(_typing: Any, total: Any, values: Any, at: Any) -> Any:
-    """`total[at : at + 8] += values[at : at + 8]`, in floats. All eight must exist.
+def copy_items(_typing: Any, target: Any, to: Any, source: Any, at: Any, count: Any) -> Any:
+    """Copy a constant number of items between flat places of contiguous arrays, as one move."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None  # Numba then asks again, with the constant.
 
-    Numba leaves short loops scalar.
-    """
+    def build(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(context.get_data_type(target.dtype), count.literal_value)
+        into, out_of = (
+            builder.gep(context.make_array(kind)(context, builder, array).data, [place])
+            for kind, array, place in ((target, *args[:2]), (source, *args[2:4]))
+        )
+        items = builder.load(builder.bitcast(out_of, vector.as_pointer()), align=1)
+        builder.store(items, builder.bitcast(into, vector.as_pointer()), align=1)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(context.get_value_type(total.dtype), 8).as_pointer()
-        pair = (_element(context, builder, signature, (array, args[2])) for array in args[:2])
-        target, source = (builder.bitcast(address, vector) for address in pair)
-        added = builder.fadd(builder.load(target, align=1), builder.load(source, align=1))
-        builder.store(added, target, align=1)
-
-    return types.void(total, total, types.int64), build
+    return types.void(target, types.int64, source, types.int64, count), build
 
 
 @intrinsic

@@ -1,15 +1,29 @@
 """The GPU backend: CuPy arrays and the raw kernels in `kernels/`."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar, cast
 
 import cupy
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import BINS, REACHES, Array, Labels, Masks, Probes, Resampling, Volume
+from uxpr_gpu.backends.base import (
+    BINS,
+    CELL_SAMPLES,
+    REACHES,
+    Array,
+    Cuts,
+    Labels,
+    Masks,
+    Probes,
+    Resampling,
+    Volume,
+    map_arrays,
+)
 from uxpr_gpu.backends.cuda import memory
+from uxpr_gpu.backends.cuda.graphs import Repeated
 from uxpr_gpu.backends.cuda.label import label_masks
 from uxpr_gpu.backends.cuda.launcher import BLOCK, WARP, launch
 from uxpr_gpu.backends.cuda.merge import find_flips
@@ -36,9 +50,9 @@ class Tuning(NamedTuple):
 
 def _allocating(method: Method) -> Method:
     @wraps(method)
-    def call(self: "CudaBackend", *arguments: Any) -> Any:
+    def call(self: "CudaBackend", *arguments: Any, **options: Any) -> Any:
         with cupy.cuda.using_allocator(memory.allocate if self.tuning.pooled else None):
-            return method(self, *arguments)
+            return method(self, *arguments, **options)
 
     return cast(Method, call)
 
@@ -46,7 +60,8 @@ def _allocating(method: Method) -> Method:
 class CudaBackend:
     """See `Backend` for what the methods do. They run on the current device and stream."""
 
-    name = "gpu"
+    name, xp = "gpu", cupy
+    patches_at_once = 1024  # most bags' all, in 0.2 GB
 
     def __init__(self, **tuning: Any) -> None:
         self.tuning = Tuning(**tuning)
@@ -149,6 +164,54 @@ class CudaBackend:
         named = {"n_rows": nz * ny, "row_words": row_words, "nx": voters.shape[2]}
         launch("add_votes", runs["n_runs"], words=words, **named, **runs)
         return Masks(words, voters.shape)
+
+    @_allocating
+    def hold(self, volumes: Sequence[NDArray[np.uint8]]) -> dict[str, Array]:
+        ends = np.cumsum([0, *(volume.size for volume in volumes)]).tolist()
+        voxels = cupy.empty(ends[-1], np.uint8)
+        for volume, (start, end) in zip(volumes, pairwise(ends), strict=True):
+            voxels[start:end] = cupy.asarray(volume.reshape(-1))
+        layout = np.column_stack((ends[:-1], [volume.shape for volume in volumes]))
+        return {"voxels": voxels, "layout": cupy.asarray(layout)}
+
+    @_allocating
+    def cut_patches(self, held: dict[str, Array], positions: Array, cuts: Cuts) -> Array:
+        n_cells, n_patches = positions.shape[1] // CELL_SAMPLES, len(cuts.volume)
+        patches = cupy.empty((n_cells, n_patches, 2 * CELL_SAMPLES), np.float32)
+        named = {"positions": positions, "n_cells": n_cells, "n_patches": n_patches}
+        launch("cut_patches", patches.size // 2, patches=patches, **named, **held, **cuts._asdict())
+        return patches
+
+    @_allocating
+    def sum_products(
+        self, a: Array, b: Array, picks: Array, bias: Array = None, transposed: bool = False
+    ) -> Array:
+        (n_terms, depth, n_columns), n_rows = b.shape, a.shape[2 if transposed else 1]
+        sums = cupy.empty((len(picks), n_rows, n_columns), np.float32)
+        launch(
+            "sum_products",
+            sums.size,
+            a=a,
+            b=b,
+            picks=picks,
+            bias=b if bias is None else bias,
+            has_bias=bias is not None,
+            sums=sums,
+            n_matrices=len(picks),
+            n_terms=n_terms,
+            n_rows=n_rows,
+            depth=depth,
+            n_columns=n_columns,
+            row_stride=1 if transposed else depth,
+            depth_stride=n_rows if transposed else 1,
+        )
+        return sums
+
+    def repeated(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        return Repeated(function) if self.tuning.pooled else partial(self._plainly, function)
+
+    def _plainly(self, function: Callable[..., Array], *arguments: Any) -> Array:
+        return function(*map_arrays(self.upload, arguments))
 
     def _paint_levels(self, volume: Volume, plan: Plan, painter: str, **canvas: Any) -> None:
         """Sieve every level that cuts the volume, as many at once as memory allows."""

@@ -1,6 +1,9 @@
 """Where the backend's memory comes from, on the card and on the host."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import cupy
@@ -14,6 +17,8 @@ _ALLOCATION_FAILED = 2  # cudaErrorMemoryAllocation
 _ROUND_FROM_BYTES = 2**20
 _MOST_CACHED_BYTES = 5 * 2**30  # A bag of 512 x 512 x 512 can leave 4 GB.
 
+_own_pool: ContextVar[Any] = ContextVar("pool", default=None)
+
 
 def allocate(n_bytes: int) -> Any:
     """Take a block from CuPy's pool, whichever allocator other libraries have installed.
@@ -22,7 +27,18 @@ def allocate(n_bytes: int) -> Any:
     """
     if n_bytes > _ROUND_FROM_BYTES:
         n_bytes = 1 << (n_bytes - 1).bit_length()
-    return cupy.get_default_memory_pool().malloc(n_bytes)
+    return (_own_pool.get() or cupy.get_default_memory_pool()).malloc(n_bytes)
+
+
+@contextmanager
+def using_pool(pool: Any) -> Iterator[None]:
+    """Take all of this thread's arrays from another pool."""
+    token = _own_pool.set(pool)
+    try:
+        with cupy.cuda.using_allocator(allocate):
+            yield
+    finally:
+        _own_pool.reset(token)
 
 
 def trim_pool() -> None:

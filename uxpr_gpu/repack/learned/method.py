@@ -8,6 +8,7 @@ from uxpr_gpu.extract.features import describe
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree, parent_links
 from uxpr_gpu.geometry.boxes import intersections, volumes
+from uxpr_gpu.network.network import NetworkOutput
 from uxpr_gpu.predict.members import Member
 from uxpr_gpu.repack.learned.candidates import Candidates, propose
 from uxpr_gpu.repack.ranked import Detection, RankedRepacker, calibrated
@@ -24,7 +25,12 @@ class Learned(RankedRepacker):
     class_predictor: Member  # a candidate's class
 
     def detect(
-        self, segments: Segments, tree: SegmentTree, electrical: np.ndarray, settings: Settings
+        self,
+        segments: Segments,
+        tree: SegmentTree,
+        electrical: np.ndarray,
+        settings: Settings,
+        network_output: NetworkOutput | None,
     ) -> list[Detection]:
         predicted_iou = self.iou_regressor.predict(describe(segments, settings))[:, 1]
         candidates = propose(tree, electrical, predicted_iou, self.join_parts)

@@ -2,20 +2,26 @@
 
 import numpy as np
 
+from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.extract.boxed import CONTAINED, Pieces, find_pieces
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.tree import SegmentTree
 from uxpr_gpu.geometry.boxes import iou
+from uxpr_gpu.network.network import SMALLEST_MM3
 from uxpr_gpu.repack.linked.groups import shares
 from uxpr_gpu.repack.linked.method import Linked
-from uxpr_gpu.repack.linked.network.network import SMALLEST_MM3
 from uxpr_gpu.repack.linked.parts import Parts
 
 _MOST_PARTS = 150
 
 
 def linked_pieces(
-    model: Linked, miniature: Miniature, tree: SegmentTree, box_mm: np.ndarray, inside: np.ndarray
+    backend: Backend,
+    model: Linked,
+    miniature: Miniature,
+    tree: SegmentTree,
+    box_mm: np.ndarray,
+    inside: np.ndarray,
 ) -> Pieces:
     """As `find_pieces`. How electrical they seem plays no part, since the model may be wrong there.
 
@@ -26,7 +32,9 @@ def linked_pieces(
     if not len(rows):
         return by_shape
     rows = np.sort(rows[np.argsort(-(tree["volume"] * tree["level"] ** 3)[rows])[:_MOST_PARTS]])
-    output = model.network.predict(miniature, tree, np.isin(np.arange(len(tree)), rows)).values
+    output = model.network.predict(
+        backend, miniature, tree, np.isin(np.arange(len(tree)), rows)
+    ).values
     parts = Parts(tree, rows, np.zeros(len(tree)), output)
     links, fit = parts.links(model.linker), iou(parts.guesses, box_mm[None])[:, 0] + 1e-6
     firm = parts.sized * links.diagonal() * parts.tree["level"].clip(1, 130)

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from uxpr_gpu.backends.base import Backend
+from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree
+from uxpr_gpu.network.network import Network, NetworkOutput
 from uxpr_gpu.predict.members import Member
+from uxpr_gpu.predict.table import Probabilities
 from uxpr_gpu.repack.linked.box_regression import BoxFeatures
 from uxpr_gpu.repack.linked.groups import Groups
-from uxpr_gpu.repack.linked.network.network import Network
 from uxpr_gpu.repack.linked.parts import Parts, network_rows, select_parts
 from uxpr_gpu.repack.ranked import Detection, RankedRepacker, calibrated
 from uxpr_gpu.settings import Settings
@@ -25,12 +28,26 @@ class Linked(RankedRepacker):
     linker: Member  # of two parts: whether they lie within one object
     box_regressor: Member  # see `BoxFeatures`
 
+    def ask_network(
+        self, backend: Backend, miniature: Miniature | None, tree: SegmentTree, vote: Probabilities
+    ) -> NetworkOutput | None:
+        if not len(tree):
+            return None
+        assert miniature
+        return self.network.predict(backend, miniature, tree, network_rows(tree, 1 - vote[:, 0]))
+
     def detect(
-        self, segments: Segments, tree: SegmentTree, electrical: np.ndarray, settings: Settings
+        self,
+        segments: Segments,
+        tree: SegmentTree,
+        electrical: np.ndarray,
+        settings: Settings,
+        network_output: NetworkOutput | None,
     ) -> list[Detection]:
-        assert segments.miniature
-        found = self.network.predict(segments.miniature, tree, network_rows(tree, electrical))
-        groups = propose_groups(tree, electrical, found.values, self.linker, self.join_parts)
+        assert network_output
+        groups = propose_groups(
+            tree, electrical, network_output.values, self.linker, self.join_parts
+        )
         chosen, scores = groups.soft_nms(self.ranker.predict(groups.features)[:, 1])
         rows, boxes = groups.parts.rows, BoxFeatures(groups, chosen).predict(self.box_regressor)
         probabilities = calibrated(scores, self.calibration)
@@ -38,7 +55,7 @@ class Linked(RankedRepacker):
             Detection(
                 rows[groups.members[i]],
                 box,
-                self.name(groups.core[i] @ found.classes[rows, 1:]),
+                self.name(groups.core[i] @ network_output.classes[rows, 1:]),
                 float(probability),
             )
             for i, box, probability in zip(chosen, boxes, probabilities, strict=True)

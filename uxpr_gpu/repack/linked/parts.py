@@ -7,9 +7,9 @@ from scipy.special import expit, logit
 from uxpr_gpu.extract.columns import AXES, Columns, named, prefixed, single_precision
 from uxpr_gpu.extract.tree import SegmentTree, principal_axes, subtree_totals
 from uxpr_gpu.geometry.boxes import volumes
+from uxpr_gpu.network.network import ODDS, REACHES, SMALLEST_MM3, as_reach_mm
 from uxpr_gpu.predict.members import Member
 from uxpr_gpu.repack.findings import check_part_count
-from uxpr_gpu.repack.linked.network.network import ODDS, REACHES, SMALLEST_MM3, as_reach_mm
 
 _GROWTH = 20  # A suspect segment brings in those around it, up to so many times its volume.
 _FARTHEST_MM = 90  # Parts whose boxes lie farther apart are not of one object.

@@ -17,6 +17,7 @@ cuda = SimpleNamespace(
     **{n: getattr(_device, n) for n in ("Device", "Event", "Stream", "runtime")},
     **{n: getattr(_device, n) for n in ("get_current_stream", "get_elapsed_time")},
     **{n: getattr(_memory, n) for n in ("alloc_pinned_memory", "set_allocator", "using_allocator")},
+    MemoryPool=_memory.MemoryPool,
     memory=SimpleNamespace(OutOfMemoryError=_memory.OutOfMemoryError),
 )
 
@@ -24,6 +25,21 @@ cuda = SimpleNamespace(
 def execute(work, *arguments, **options):
     """All that a card would do passes through here, so that it can be recorded and replayed."""
     return work(*arguments, **options)
+
+
+def _perform(work, *arguments, **options):
+    """Do some work on the card, and add it to the graph that the current stream is capturing."""
+    result = execute(work, *arguments, **options)
+    result = np.asarray(result) if isinstance(result, np.generic) else result
+
+    def again():
+        new = work(*arguments, **options)
+        if result is not None and not np.may_share_memory(new, result):
+            result[...] = new
+
+    if graph := get_current_stream().graph:
+        graph.nodes.append(again)
+    return result
 
 
 def _inner(value):
@@ -55,7 +71,8 @@ def _on_device(function, waits=False):
         if waits:
             get_current_stream().synchronize()
         args = _inner((array, *args))
-        return _outer(execute(function, *args, **kwargs), *args)
+        options = {name: _inner(value) for name, value in kwargs.items()}
+        return _outer(_perform(function, *args, **options), *args, *options.values())
 
     return call
 
@@ -81,7 +98,14 @@ class ndarray:
     reshape, view, copy = map(_on_device, (np.ndarray.reshape, np.ndarray.view, np.ndarray.copy))
     __getitem__, __iadd__ = map(_on_device, (operator.getitem, operator.iadd))
     __eq__, __ge__, __lt__ = map(_on_device, (operator.eq, operator.ge, operator.lt))
-    __add__, __mul__ = map(_on_device, (operator.add, operator.mul))
+    __gt__, __and__ = map(_on_device, (operator.gt, operator.and_))
+    __sub__, __truediv__ = map(_on_device, (operator.sub, operator.truediv))
+    __isub__, __imul__, __itruediv__ = map(
+        _on_device, (operator.isub, operator.imul, operator.itruediv)
+    )
+    __radd__, __rmul__ = __add__, __mul__ = tuple(map(_on_device, (operator.add, operator.mul)))
+    max, clip = map(_on_device, (np.ndarray.max, np.ndarray.clip))
+    transpose, diagonal = map(_on_device, (np.ndarray.transpose, np.ndarray.diagonal))
     sum, astype = map(_on_device, (np.ndarray.sum, np.ndarray.astype))
     T = property(_on_device(np.transpose))
 
@@ -89,7 +113,7 @@ class ndarray:
         raise TypeError("Implicit conversion to a NumPy array is not allowed. Use `.get()`.")
 
     def __setitem__(self, index, value):
-        execute(operator.setitem, self._array, _inner(index), _inner(value))
+        _perform(operator.setitem, self._array, _inner(index), _inner(value))
 
     def __len__(self):
         return len(self._array)
@@ -112,6 +136,7 @@ class ndarray:
             out = np.empty(self.shape, self.dtype)
         if (out.shape, out.dtype) != (self.shape, self.dtype):
             raise TypeError("`out` differs in shape or type")
+        get_current_stream().refuse_capture()
         tally.update(downloaded=self._array.nbytes)
         execute(spoil, out)
         get_current_stream().pending.append(partial(execute, fetch, out, self._array))
@@ -124,6 +149,7 @@ def asarray(array):
     if isinstance(array, ndarray):
         return array
     array, stream = np.asarray(array), get_current_stream()
+    stream.refuse_capture()
     tally.update(uploaded=array.nbytes, staged=0 if _memory.is_pinned(array) else array.nbytes)
     if not stream.non_blocking:
         return _outer(execute(np.array, array))
@@ -133,11 +159,11 @@ def asarray(array):
 
 
 def zeros(shape, dtype):
-    return _outer(execute(np.zeros, shape, dtype))
+    return _outer(_perform(np.zeros, shape, dtype))
 
 
 def ones(shape, dtype):
-    return _outer(execute(np.ones, shape, dtype))
+    return _outer(_perform(np.ones, shape, dtype))
 
 
 def empty(shape, dtype):
@@ -146,6 +172,21 @@ def empty(shape, dtype):
     return _outer(array)
 
 
+def empty_like(array):
+    return empty(array.shape, array.dtype)
+
+
+def arange(stop):
+    return _outer(_perform(np.arange, stop))
+
+
+def concatenate(arrays, axis=0):
+    if len(arrays) > 8:  # CuPy then uploads a table of their addresses.
+        get_current_stream().refuse_capture()
+    return _on_device(lambda *each: np.concatenate(each, axis))(*arrays)
+
+
+exp, sqrt, tanh, where = map(_on_device, (np.exp, np.sqrt, np.tanh, np.where))
 ascontiguousarray = _on_device(np.ascontiguousarray)
 cumsum = _on_device(lambda array, dtype: np.cumsum(array, dtype=dtype))
 bincount = _on_device(np.bincount, waits=True)
@@ -171,4 +212,4 @@ class RawKernel:
         (n_blocks,), (n_threads,) = grid, block
         # CuPy passes a Python int as 64 bits, whatever the kernel expects.
         arguments = [np.int64(a) if isinstance(a, int) else _inner(a) for a in args]
-        execute(self._kernel.run, n_blocks, n_threads, arguments)
+        _perform(self._kernel.run, n_blocks, n_threads, arguments)

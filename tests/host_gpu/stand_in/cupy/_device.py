@@ -29,11 +29,24 @@ class _Current(threading.local):
         self.devices, self.streams = [0], [_NULL_STREAM]
 
 
+class Graph:
+    """Capturing has to do the work, to know its shapes. That stands for the first launch."""
+
+    def __init__(self):
+        self.nodes, self._is_done = [], True
+
+    def launch(self):
+        tally.update(graph_launches=1)
+        for node in () if self._is_done else self.nodes:
+            node()
+        self._is_done = False
+
+
 class Stream:
     """A copy that does not block arrives only once its stream has been waited for."""
 
     def __init__(self, non_blocking=False):
-        self.non_blocking, self.pending = non_blocking, []
+        self.non_blocking, self.pending, self.graph = non_blocking, [], None
 
     def __enter__(self):
         _current.streams.append(self)
@@ -42,7 +55,19 @@ class Stream:
     def __exit__(self, *_):
         _current.streams.pop()
 
+    def begin_capture(self):
+        self.graph = Graph()
+
+    def end_capture(self):
+        graph, self.graph = self.graph, None
+        return graph
+
+    def refuse_capture(self):
+        if self.graph:
+            raise RuntimeError("The stream is capturing, so it can neither transfer nor wait.")
+
     def synchronize(self):
+        self.refuse_capture()
         card.check_context()
         tally.update(waits=1)
         with _copying:

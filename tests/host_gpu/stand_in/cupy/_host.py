@@ -26,7 +26,8 @@ _CHECKING = [
 ]
 _FLAGS = [
     *(_CHECKING if CHECKED else ["-O2"]),
-    *("-fno-exceptions", "-Wall", "-Wno-parentheses", "-Werror"),
+    *("-fno-exceptions", "-Wall", "-Wno-parentheses", "-Wno-unknown-pragmas", "-Werror"),
+    "-ffp-contract=off",
     *("-include", str(HARNESS / "device.h")),
 ]
 _pool = ThreadPoolExecutor(OS_THREADS)

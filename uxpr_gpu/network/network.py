@@ -7,18 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from uxpr_gpu.backends.base import Backend, Cuts, map_arrays
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.tree import SegmentTree
-from uxpr_gpu.repack.linked.network.layers import Weights, forward
-from uxpr_gpu.repack.linked.network.patches import Poses, cut_patches
+from uxpr_gpu.network.layers import Weights, batches, both_ways
+from uxpr_gpu.network.patches import Patches, Poses
 
 #: A smaller segment has no axes to speak of, and is never given to the network.
 SMALLEST_MM3 = 500
 #: The outputs: the log odds of lying in a device; how far that object reaches down each of the
 #: segment's axes and then up each; and the object's class, where 0 is "nothing labelled".
 ODDS, REACHES, CLASSES = 0, slice(1, 7), slice(7, None)
-
-_AT_ONCE = 16  # Their windows stay in the cache.
 
 
 def as_output(reach_mm: np.ndarray) -> np.ndarray:
@@ -42,21 +41,21 @@ class Network:
     classes: list[str]  # of all labelled objects, from class 1 on
 
     def predict(
-        self, miniature: Miniature, tree: SegmentTree, wanted: NDArray[np.bool_]
+        self, backend: Backend, miniature: Miniature, tree: SegmentTree, wanted: NDArray[np.bool_]
     ) -> NetworkOutput:
-        """Test-time augmentation: each answer is the mean over a patch and its mirror image."""
+        """Answer for the `wanted` segments, by the mean over each patch and its mirror image."""
         outputs = np.zeros((len(tree), self.weights[-1].shape[1]), np.float32)
-        rows, poses = np.flatnonzero(wanted), Poses.of(tree[wanted])
-        for at in range(0, len(rows), _AT_ONCE):
-            some = poses.rows(slice(at, at + _AT_ONCE))
-            patches = cut_patches([miniature] * len(some.descriptors), some)
-            # Samples lie symmetrically, so their reverse order is the mirror image.
-            mirrored = patches.view(np.uint64).reshape(len(patches), -1)[:, ::-1].copy()
-            both = patches, mirrored.view(np.float32).reshape(patches.shape)
-            one, other = (
-                forward(self.weights, p, some.descriptors.astype(np.float32)) for p in both
-            )
+        if wanted.any():
+            poses, patches = Poses.of(tree[wanted]), Patches(backend, [miniature])
+            cuts = patches.locate(poses, np.zeros(wanted.sum(), int))
+            inputs = self.weights, cuts, poses.descriptors.astype(np.float32)
+            (weights, cuts, descriptors), answers = map_arrays(backend.upload, inputs), []
+            for some in batches(backend, 0, len(descriptors)):
+                cut = patches.cut(Cuts._make(column[some] for column in cuts))
+                answers += both_ways(backend, weights, cut, descriptors[some])
+            answers = backend.download(*answers)
+            one, other = np.concatenate(answers[::2]), np.concatenate(answers[1::2])
             other[:, REACHES] = np.roll(other[:, REACHES], 3, axis=1)
-            outputs[rows[at : at + _AT_ONCE]] = (one + other) / 2
+            outputs[wanted] = (one + other) / 2
         classes = softmax(outputs[:, CLASSES].astype(np.float64), axis=1) * wanted[:, None]
         return NetworkOutput(outputs[:, : CLASSES.start], classes)

@@ -9,12 +9,12 @@ from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.config import load_config
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.labels.objects import Labelled
-from uxpr_gpu.repack.linked.network import layers, patches
-from uxpr_gpu.repack.linked.network.network import CLASSES, ODDS, REACHES, Network, as_reach_mm
+from uxpr_gpu.network import layers, patches
+from uxpr_gpu.network.network import CLASSES, ODDS, REACHES, Network, as_reach_mm
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.training.examples import make_example
-from uxpr_gpu.training.network import NetworkTraining, fit_network, interpolated, tune_network
-from uxpr_gpu.training.patch_augmentation import PatchAugmentation
+from uxpr_gpu.training.network.augmentation import PatchAugmentation
+from uxpr_gpu.training.network.fit import NetworkTraining, fit_network, interpolated, tune_network
 from uxpr_gpu.training.samples import make_sample
 
 SETTINGS = load_config("default").settings
@@ -165,7 +165,7 @@ def test_a_few_bags_move_a_network_less_than_many(monkeypatch):
     bags = [(inputs, rows)]
     start, moved = fit_network(bags, SETTINGS.repack, 5, 0), []
     for enough in 1, 4:
-        monkeypatch.setattr("uxpr_gpu.training.network._ENOUGH_BAGS", enough)
+        monkeypatch.setattr("uxpr_gpu.training.network.fit._ENOUGH_BAGS", enough)
         tuned = tune_network(start, bags, bags, SETTINGS, 40, lambda: None)
         moved.append(np.linalg.norm(tuned.weights[1] - start.weights[1]))
     assert moved[1] == pytest.approx(moved[0] / 4, rel=0.25) and moved[1] > 0

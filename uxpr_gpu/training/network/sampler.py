@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from uxpr_gpu.backends.base import Array, Backend, Cuts, map_arrays
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.tree import principal_axes
+from uxpr_gpu.network.layers import batches
+from uxpr_gpu.network.network import SMALLEST_MM3, as_output
+from uxpr_gpu.network.patches import Patches, Poses
 from uxpr_gpu.predict.table import Table
-from uxpr_gpu.repack.linked.network.layers import Array
-from uxpr_gpu.repack.linked.network.network import SMALLEST_MM3, as_output
-from uxpr_gpu.repack.linked.network.patches import Poses, cut_patches
-from uxpr_gpu.training.loss import Targets
-from uxpr_gpu.training.patch_augmentation import PatchAugmentation
+from uxpr_gpu.training.network.augmentation import PatchAugmentation, Splices, splice
+from uxpr_gpu.training.network.loss import Targets
 
 _BATCHES_A_DRAW = 20
 _DEVICE_SHARE = 0.4  # of a batch
@@ -34,10 +36,18 @@ class NetworkInputs(NamedTuple):
 Bags = Sequence[tuple[NetworkInputs, Table]]
 
 
-class Batch(NamedTuple):
-    patches: Array
+class Chunk(NamedTuple):
+    """As many of a batch's patches as a backend takes at once, yet to be cut."""
+
+    cuts: Cuts
+    splices: Splices
     descriptors: Array
     targets: Targets
+
+
+class Batch(NamedTuple):
+    chunks: list[Chunk]
+    rows: NDArray[np.int64]
     familiar: NDArray[np.bool_]  # neither reshaped nor spliced
 
 
@@ -52,7 +62,7 @@ def _large(rows: Table) -> Table:
 class PatchSampler:
     """The segments to learn from. A bag's unlabelled matter counts as one more object."""
 
-    def __init__(self, bags: Bags, classes: list[str]) -> None:
+    def __init__(self, backend: Backend, bags: Bags, classes: list[str]) -> None:
         inputs_by_bag = [inputs for inputs, _ in bags]
         table = Table.join([_large(rows) for _, rows in bags])
         firsts = np.cumsum([0, *(len(inputs.classes) + 1 for inputs in inputs_by_bag)])
@@ -60,10 +70,11 @@ class PatchSampler:
         kinds = [
             k for inputs in inputs_by_bag for k in (0, *(numbers[name] for name in inputs.classes))
         ]
-        pairs = [(inputs.coarse or inputs.miniature, inputs.miniature) for inputs in inputs_by_bag]
-        self.miniatures = [
-            pairs[bag][own] for bag, own in zip(table.bag, table.is_original.tolist(), strict=True)
-        ]
+        each = [(inputs.miniature, inputs.coarse) for inputs in inputs_by_bag]
+        self.backend, self.patches = backend, Patches(backend, [*filter(None, chain(*each))])
+        has_coarse = np.array([coarse is not None for _, coarse in each])
+        before = np.cumsum(1 + has_coarse) - 1 - has_coarse
+        self.miniature = before[table.bag] + (has_coarse[table.bag] & ~table.is_original)
         self.outlines = np.concatenate(
             [np.pad(inputs.outlines, ((1, 0), (0, 0), (0, 0))) for inputs in inputs_by_bag]
         )
@@ -83,10 +94,25 @@ class PatchSampler:
         if table.weight is not None:
             self.weight = self.weight * (table.weight > 0) + 1e-30
         self.loss, self.loss_of_object = np.full(len(table), 0.3), np.full(firsts[-1], 0.3)
+        self._answered: list[tuple[Batch, Array]] = []
 
-    def batches(self, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def batches(self, size: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Draw batches without end. A card works on one draw while the next is prepared."""
         while True:
-            yield from rng.choice(len(self.object_id), (_BATCHES_A_DRAW, size), p=self._chances())
+            rows = rng.choice(len(self.object_id), _BATCHES_A_DRAW * size, p=self._chances())
+            drawn = self._prepare(rows, size, rng)
+            self._update_losses()
+            yield from drawn
+
+    def cut(self, chunk: Chunk) -> Array:
+        """Return a chunk's patches. It is in the backend's memory."""
+        patches = self.patches.cut(chunk.cuts)
+        splice(self.backend.xp, patches, self.patches.positions, chunk.splices)
+        return patches
+
+    def record(self, batch: Batch, odds: Array) -> None:
+        """Note the network's answers, which stay in the backend's memory until the next draw."""
+        self._answered.append((batch, odds))
 
     def _chances(self) -> np.ndarray:
         """What the network still gets wrong is drawn more often."""
@@ -97,23 +123,40 @@ class PatchSampler:
         )
         return chance / chance.sum()
 
-    def cut(self, rows: np.ndarray, rng: np.random.Generator) -> Batch:
+    def _prepare(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> list[Batch]:
         electrical, kind = self.electrical[rows], self.kind[rows]
         augmentation = PatchAugmentation(electrical, rng, self.n_devices)
         poses = augmentation.reshape(self._jittered(rows, rng))
-        patches = augmentation.splice(cut_patches([self.miniatures[i] for i in rows], poses))
         offsets = self.outlines[self.object_id[rows]] - poses.centre[:, None]
-        outline = offsets @ np.linalg.inv(poses.axes).transpose(0, 2, 1)
-        reaches = as_output(np.hstack((-outline.min(axis=1), outline.max(axis=1))))
-        targets = Targets(electrical, reaches, kind, intact=~augmentation.spliced)
+        outline = np.linalg.inv(poses.axes) @ offsets.transpose(0, 2, 1)
+        reaches = as_output(np.hstack((-outline.min(axis=2), outline.max(axis=2))))
+        targets = Targets(electrical, reaches.astype(np.float32), kind, ~augmentation.spliced)
+        cuts = self.patches.locate(poses, self.miniature[rows])
+        descriptors = poses.descriptors.astype(np.float32)
         familiar = ~(augmentation.reshaped | augmentation.spliced)
-        return Batch(patches, poses.descriptors.astype(np.float32), targets, familiar)
 
-    def record_loss(self, batch: np.ndarray, odds: np.ndarray) -> None:
-        loss = np.logaddexp(0, np.where(self.electrical[batch], -odds, odds)).clip(max=1)
-        self.loss[batch] += 0.5 * (loss - self.loss[batch])
-        objects = self.object_id[batch]
-        self.loss_of_object[objects] += 0.2 * (loss - self.loss_of_object[objects])
+        def chunk(some: slice) -> Chunk:
+            own_cuts, own_targets = map_arrays(lambda column: column[some], (cuts, targets))
+            return Chunk(own_cuts, augmentation.splices(some), descriptors[some], own_targets)
+
+        return [
+            Batch(
+                [chunk(some) for some in batches(self.backend, at, at + size)],
+                rows[at : at + size],
+                familiar[at : at + size],
+            )
+            for at in range(0, len(rows), size)
+        ]
+
+    def _update_losses(self) -> None:
+        answered, self._answered = self._answered, []
+        every = self.backend.download(*(odds for _, odds in answered))
+        for (batch, _), odds in zip(answered, every, strict=True):
+            rows, odds = batch.rows[batch.familiar], odds[batch.familiar]
+            loss = np.logaddexp(0, np.where(self.electrical[rows], -odds, odds)).clip(max=1)
+            self.loss[rows] += 0.5 * (loss - self.loss[rows])
+            objects = self.object_id[rows]
+            self.loss_of_object[objects] += 0.2 * (loss - self.loss_of_object[objects])
 
     def _jittered(self, batch: np.ndarray, rng: np.random.Generator) -> Poses:
         """Mirrored at random, and slightly moved, turned, stretched and made denser."""

@@ -5,18 +5,26 @@ device patches are given other proportions, or have one side replaced. A few har
 stretched too, or looking stretched would be all that the network learnt from it.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.repack.linked.network.layers import Array
-from uxpr_gpu.repack.linked.network.patches import DESCRIPTOR_SCALE, POSITIONS, Poses
+from uxpr_gpu.backends.base import CELL_SAMPLES, Array
+from uxpr_gpu.network.patches import DESCRIPTOR_SCALE, Poses
 
 _RESHAPED, _SPLICED = (0.08, 0.4), (0, 0.2)  # shares of the harmless patches, and of the devices'
 _FEW_DEVICES = 400  # With more, those shares fall in proportion.
 
 
+class Splices(NamedTuple):
+    which: Array  # the patches to change
+    other: Array  # the patch that each then shows in part
+    planes: Array  # [4, splice]: a normal, and the distance from the middle in mm
+
+
 class PatchAugmentation:
-    """Which patches of a batch are changed, and the changes."""
+    """Which of some patches are changed, and the changes."""
 
     def __init__(
         self, electrical: NDArray[np.bool_], rng: np.random.Generator, n_devices: int
@@ -36,12 +44,22 @@ class PatchAugmentation:
         gain = poses.gain * np.exp(amount * rng.uniform(-0.2, 0.2, (n, 2)))
         return Poses(poses.centre, poses.axes * np.exp(stretch)[:, None], gain, descriptors)
 
-    def splice(self, patches: Array) -> Array:
-        """Beyond a plane near its middle, a patch shows any other of the batch."""
-        samples = patches.reshape(len(patches), POSITIONS.shape[1], -1)
-        spliced = samples.copy()
-        for i in np.flatnonzero(self.spliced):
-            normal, other = self.rng.normal(size=3), self.rng.integers(len(patches))
-            beyond = normal @ POSITIONS > np.linalg.norm(normal) * self.rng.uniform(0, 15)
-            np.copyto(spliced[i], samples[other], where=beyond[:, None])
-        return spliced.reshape(patches.shape)
+    def splices(self, some: slice) -> Splices:
+        """Draw the splices of some patches, among themselves."""
+        which = np.flatnonzero(self.spliced[some])
+        normals = self.rng.normal(size=(3, len(which)))
+        normals /= np.linalg.norm(normals, axis=0)
+        planes = np.vstack((normals, self.rng.uniform(0, 15, len(which))), dtype=np.float32)
+        return Splices(which, self.rng.integers(len(self.spliced[some]), size=len(which)), planes)
+
+
+def splice(xp: Any, patches: Array, positions: Array, splices: Splices) -> None:
+    """Make some patches show another beyond a plane near their middle, in place."""
+    if not len(splices.which):
+        return
+    by_cell = positions.reshape(3, len(patches), 1, CELL_SAMPLES, 1)
+    planes = splices.planes[:, None, :, None, None]
+    beyond = (by_cell * planes[:3]).sum(axis=0) > planes[3]
+    samples = patches.reshape(*patches.shape[:2], CELL_SAMPLES, -1)
+    own, other = samples[:, splices.which], samples[:, splices.other]
+    samples[:, splices.which] = xp.where(beyond, other, own)

@@ -1,0 +1,1 @@
+"""Train the network, on either backend."""
