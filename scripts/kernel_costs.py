@@ -9,7 +9,6 @@ import argparse
 import io
 import re
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -19,9 +18,10 @@ from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.kernel_sources import OPTIONS, kernel_names, source
 from uxpr_gpu.config import load_config
 from uxpr_gpu.diagnostics.agreement import runs_per_voxel
-from uxpr_gpu.pipeline import Timings, find_segments
+from uxpr_gpu.pipeline import find_segments
 from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.unpack.levels import to_levels
+from uxpr_gpu.unpack.working_grid import WorkingScan
 
 
 def print_registers() -> None:
@@ -40,14 +40,15 @@ def print_traffic(voxel_mm: float) -> None:
     scan = simulate_bag(2000, 0, voxel_mm).scan
     for name in ("paper", "default"):
         settings = load_config(name).settings
-        settings = replace(settings, unpack=replace(settings.unpack, working_voxel_mm=None))
         levels = to_levels(scan.hu, settings.unpack)
         runs = runs_per_voxel(levels.clip(settings.unpack.lowest_level))
         with in_place_of_cupy() as cupy:
             pool = cupy.get_default_memory_pool()
             cupy.tally.clear()
             pool.free_all_blocks()
-            find_segments(make_backend("gpu"), levels, scan.affine, settings, Timings())
+            find_segments(
+                make_backend("gpu"), WorkingScan(levels, levels.shape, scan.affine), settings
+            )
             print(f"{name}: {levels.shape}, {runs:.2f} runs per voxel: {dict(cupy.tally)}")
             print(f"  {pool.total_bytes() / 1e6:.0f} MB of device memory")
 

@@ -1,3 +1,4 @@
+import locale
 import os
 import shutil
 from importlib import import_module
@@ -28,6 +29,16 @@ def pytest_report_header():
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
+
+
+@pytest.fixture(autouse=True)
+def _unchanged_locale():
+    """Neither the product nor a test's library may change how its process reads text."""
+    before = locale.setlocale(locale.LC_ALL), locale.getencoding()
+    yield
+    after = locale.setlocale(locale.LC_ALL), locale.getencoding()
+    locale.setlocale(locale.LC_ALL, before[0])
+    assert after == before
 
 
 @pytest.fixture(scope="session")

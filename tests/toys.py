@@ -4,7 +4,6 @@ import csv
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,11 @@ import numpy as np
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.cli import main
 from uxpr_gpu.config import load_config
-from uxpr_gpu.pipeline import Timings, find_segments
+from uxpr_gpu.pipeline import find_segments
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.scans.geometry import upright_affine
 from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.unpack.working_grid import WorkingScan
 
 ROOT = Path(__file__).parents[1]
 SPACING_MM = (4.0, 4.0, 4.0)
@@ -97,7 +97,6 @@ def rows_of(path):
 
 def segments_of(levels, spacing_mm=(2, 2, 2)):
     settings = load_config("default").settings
-    settings = replace(settings, unpack=replace(settings.unpack, working_voxel_mm=None))
     return find_segments(
-        make_backend("cpu"), levels, upright_affine(spacing_mm), settings, Timings()
+        make_backend("cpu"), WorkingScan(levels, levels.shape, upright_affine(spacing_mm)), settings
     )

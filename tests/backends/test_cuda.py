@@ -10,8 +10,9 @@ from uxpr_gpu.backends.kernel_sources import OPTIONS, kernel_names, source
 from uxpr_gpu.backends.plan import make_plan
 from uxpr_gpu.config import load_config
 from uxpr_gpu.errors import BackendFault
-from uxpr_gpu.pipeline import Timings, find_segments
+from uxpr_gpu.pipeline import find_segments
 from uxpr_gpu.unpack.sieve import sieve_on
+from uxpr_gpu.unpack.working_grid import WorkingScan
 
 VOLUME, SCALES = textured((6, 12, 40), seed=5, n_values=30), [3, 40, 700]
 
@@ -67,7 +68,7 @@ def test_the_scan_goes_up_once_and_little_comes_back_after_few_waits(host_cupy):
     volume[5:15, 5:15, 20:60], volume[8:12, 8:12, 30:50], volume[9, 9, 40] = 90, 200, 0
     settings = load_config("default").settings
     segments = find_segments(
-        make_backend("gpu"), volume, np.diag([2, 2, 2, 1]), settings, Timings()
+        make_backend("gpu"), WorkingScan(volume, volume.shape, np.diag([2, 2, 2, 1])), settings
     )
     assert segments.voxels.tolist() == [4 * 4 * 20, 10 * 10 * 40]
     projections = 4 * sum(each.size for each in segments.projections)
@@ -114,7 +115,9 @@ def test_a_scan_is_uploaded_from_pinned_memory_while_the_card_is_taken(host_cupy
     levels[...] = VOLUME
     host_cupy.tally.clear()
     with card.lock:
-        np.testing.assert_array_equal(card.upload(levels).get(), VOLUME)
+        np.testing.assert_array_equal(
+            card.upload(WorkingScan(levels, (), None)).levels.get(), VOLUME
+        )
     assert (host_cupy.tally["uploaded"], host_cupy.tally["staged"]) == (VOLUME.size, 0)
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import uxpr_gpu
 from tests.toys import rows_of, write_scan
-from uxpr_gpu.batch import cluster, pool, worker
+from uxpr_gpu.batch import cluster, pool, route, worker
 from uxpr_gpu.scans import contents
 
 
@@ -34,7 +34,7 @@ class Inline:
 
         monkeypatch.setattr(cluster, "started", started)
         monkeypatch.setattr(pool.Pool, "_send", send)
-        monkeypatch.setattr(worker, "read_source", read_source)
+        monkeypatch.setattr(route, "read_source", read_source)
         monkeypatch.setattr(worker, "_states", {})
         monkeypatch.setattr(contents, "_QUIET_S", 0)
 

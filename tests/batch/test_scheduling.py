@@ -31,7 +31,7 @@ def assert_as_one_by_one(night, model):
                     np.testing.assert_array_equal(stored, 1 - alone.opinions[classifier][:, 0])
 
 
-def test_cards_do_only_the_voxel_work_and_cpu_workers_judge_in_batches(night, model):
+def test_cards_run_only_their_stages_and_cpu_workers_run_hive_cote_in_batches(night, model):
     for i in range(20):
         night.add(f"bag{i}", devices=i % 3)
     code, output = night.screen(
@@ -40,15 +40,16 @@ def test_cards_do_only_the_voxel_work_and_cpu_workers_judge_in_batches(night, mo
     assert (code, "Using the GPU: 2 x" in output) == (0, True), output
     loaders = [process for process, _ in night.events("load")]
     assert len(loaders) == len(set(loaders)) == 3
-    batches = [(process, int(rows)) for process, rows in night.events("judge") if int(rows) > 5]
-    (judge,) = {process for process, _ in batches}
-    assert {process for process, _ in night.events("read") + night.events("write")} == {judge}
-    assert judge not in {process for process, _ in night.events("measure")}
-    assert len(night.events("measure")) == 20
+    batches = [(process, int(rows)) for process, rows in night.events("hive_cote") if int(rows) > 5]
+    (host,) = {process for process, _ in batches}
+    assert {process for process, _ in night.events("read") + night.events("write")} == {host}
+    for stage in ("unpack", "extract", "predict", "network"):
+        assert host not in {process for process, _ in night.events(stage)}
+        assert len(night.events(stage)) == 20
     assert len(batches) <= 5
     for row in night.rows.values():
         with h5py.File(night.run / row["result"]) as file:
-            assert file.attrs["backend"] == "gpu"
+            assert file.attrs["backend"] == file.attrs["network_device"] == "gpu"
     assert_as_one_by_one(night, model)
 
 

@@ -12,7 +12,9 @@ def test_bench_reports_stages_rates_and_the_change(model_path, tmp_path):
     assert code == 0, output
     report = json.loads((tmp_path / "a.json").read_text())
     (run,) = report["runs"]
-    assert {"read", "unpack", "extract", "judge", "repack", "write"} <= set(run["stages"])
+    assert {"read", "unpack", "extract", "hive_cote", "network", "repack", "write"} <= set(
+        run["stages"]
+    )
     assert (run["scans"], report["first_scan"]["shape"]) == (3, [32, 32, 32])
     assert f"{run['bags_per_hour']:,.0f} bags an hour" in output
     assert f"Limited by {run['limit']}" in output

@@ -18,7 +18,7 @@ from uxpr_gpu.diagnostics.agreement import check_agreement, small_cases
 from uxpr_gpu.diagnostics.verdicts import Disagreement
 from uxpr_gpu.errors import SetupError
 
-SMALL = ["--large-mm", "16", "--patience", "5", "--repeats", "1"]
+SMALL = ["--large-mm", "16", "--patience", "5", "--repeats", "1", "--patches", "2", "--steps", "2"]
 
 
 def gpu_check(tmp_path, *arguments, blocked="", **variables):
@@ -52,12 +52,14 @@ def test_gpu_check_passes_on_a_bare_machine_and_lists_what_it_skipped(tmp_path):
 def test_gpu_check_screens_a_scan_and_times_an_archive(tmp_path, model_path):
     write_scan(tmp_path / "real.nii.gz", 0, 2)
     options = "-m", model_path, "--scan", "real.nii.gz", "--bags", "4"
-    skipped = ["volumes", "bag", "timings", "tuning", "labels", "cuml", "sanitizer"]
+    skipped = ["volumes", "bag", "timings", "tuning", "labels", "cuml", "sanitizer", "gzipped"]
     done = gpu_check(tmp_path, *options, "--skip", *skipped)
     checks = json.loads((tmp_path / "out.json").read_text())["checks"]
     assert len(checks["real scan"]["scans"]["real.nii.gz"]["devices"]) == 2, checks["real scan"]
     assert checks["throughput"]["bags"] == 4, checks["throughput"]
     assert 0 < checks["throughput"]["busy_share"] < 1
+    assert checks["real scan"]["scans"]["real.nii.gz"]["network_device"] == "gpu"
+    assert checks["network"]["status"] == checks["training"]["status"] == "passed", checks
     # The harness is no GPU to XGBoost, and the check must say so.
     expected = (
         (0, "")
@@ -71,7 +73,18 @@ def test_a_check_that_hangs_is_ended_and_fails_the_whole(tmp_path):
     sanitizer = tmp_path / "compute-sanitizer"
     sanitizer.write_text(f'#!/bin/sh\necho $$ "$@" > {tmp_path}/called\nexec sleep 1000\n')
     sanitizer.chmod(0o755)
-    skipped = ["volumes", "bag", "timings", "through", "tuning", "labels", "cuml", "race"]
+    skipped = [
+        "volumes",
+        "bag",
+        "timings",
+        "through",
+        "tuning",
+        "labels",
+        "cuml",
+        "race",
+        "network",
+        "training",
+    ]
     path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
     done = gpu_check(tmp_path, "--minutes", "0.3", "--skip", *skipped, PATH=path)
     checks = json.loads((tmp_path / "out.json").read_text())["checks"]

@@ -6,9 +6,9 @@ from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.config import load_config
 from uxpr_gpu.extract.columns import stack
 from uxpr_gpu.extract.features import describe
-from uxpr_gpu.pipeline import Timings, find_segments
+from uxpr_gpu.pipeline import find_segments
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.unpack.levels import to_levels
+from uxpr_gpu.unpack.working_grid import to_working_grid
 
 cpu = make_backend("cpu")
 
@@ -17,7 +17,7 @@ def test_the_same_bag_at_two_voxel_sizes_gives_the_same_features():
     scan, settings = toy_bag(5, 2)[0], Settings()
     fine_hu = np.kron(scan.hu, np.ones((2, 2, 2), np.int16))
     coarse, fine = (
-        find_segments(cpu, to_levels(s.hu, settings.unpack), s.affine, settings, Timings())
+        find_segments(cpu, to_working_grid(s, settings.unpack), settings)
         for s in (scan, uxpr_gpu.Scan.from_array(fine_hu, (2.0, 2.0, 2.0)))
     )
     assert len(coarse) >= 2 * len(SLOTS)

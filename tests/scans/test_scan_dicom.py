@@ -1,5 +1,6 @@
 """Rescale, bits, and the stacking of slices by position."""
 
+import locale
 import shutil
 
 import numpy as np
@@ -61,7 +62,9 @@ def test_frames_compressed_by_gdcm(tmp_path, compressor):
         writer.KeepOriginalImageUIDOn()
         writer.UseCompressionOn()
         writer.SetCompressor(compressor)
+        before = locale.setlocale(locale.LC_ALL)
         writer.Execute(sitk.ReadImage(str(plain)))
+        locale.setlocale(locale.LC_ALL, before)  # ITK's DICOM writer leaves it at "C".
         assert pydicom.dcmread(f"{plain}.dcm").file_meta.TransferSyntaxUID.is_compressed
         plain.unlink()
     np.testing.assert_array_equal(read_scan(tmp_path).hu, BAG)

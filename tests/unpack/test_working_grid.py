@@ -23,7 +23,7 @@ from uxpr_gpu.scans.nifti import write_nifti
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.training.examples import make_example
 from uxpr_gpu.unpack.levels import level_edges_hu, to_levels
-from uxpr_gpu.unpack.working_grid import nearest_voxels, resampling, working_shape
+from uxpr_gpu.unpack.working_grid import nearest_voxels, resample, resampling, working_shape
 
 SHAPES = st.tuples(*[st.integers(1, 23)] * 3)
 WIDE = Unpacking(logarithmic_from_level=96)
@@ -38,8 +38,21 @@ def test_levels_are_linear_up_to_the_knee_and_then_reach_steel():
 
 
 @settings(max_examples=25)
+@given(
+    offset=st.integers(-3000, 30000),
+    step=st.integers(1, 100),
+    knee=st.sampled_from([None, 64, 96, 255]),
+)
+def test_every_value_gets_the_level_between_whose_edges_it_lies(offset, step, knee):
+    how = Unpacking(offset_hu=offset, level_hu=step, logarithmic_from_level=knee)
+    hu = np.random.default_rng(0).permutation(2**16).astype(np.int16)[3:]
+    expected = np.digitize(hu, level_edges_hu(how)[1:-1])
+    np.testing.assert_array_equal(to_levels(hu, how), expected)
+
+
+@settings(max_examples=25)
 @given(old=SHAPES, new=SHAPES, how=st.sampled_from([Unpacking(), WIDE]))
-def test_resampling_is_pillows_bilinear_filter_of_densities(backend, old, new, how):
+def test_resampling_is_pillows_bilinear_filter_of_densities(old, new, how):
     assume(max(np.divide(old, new)) <= 8)  # Weights come in steps of 1/64.
     levels = np.random.default_rng(0).integers(100, 200, old).astype(np.uint8)
     edges = level_edges_hu(how)
@@ -48,16 +61,18 @@ def test_resampling_is_pillows_bilinear_filter_of_densities(backend, old, new, h
         image = Image.fromarray(np.float32(expected.reshape(len(expected), -1)))
         resized = np.array(image.resize((image.width, size), Image.Resampling.BILINEAR))
         expected = np.moveaxis(resized.reshape(size, *expected.shape[1:]), 0, -1)
-    tables = resampling(old, new, how)
-    (found,) = backend.download(backend.resample(backend.upload(levels), tables))
+    hu, tables = edges[levels].astype(np.int16), resampling(old, new, how)
+    found = resample(hu, tables, threads=3)
     np.testing.assert_allclose(found, to_levels(np.int16(expected), how).astype(int), atol=2)
-    np.testing.assert_array_equal(found, make_backend("cpu", 1).resample(levels, tables))
+    np.testing.assert_array_equal(found, resample(hu, tables))
 
 
 @pytest.mark.parametrize("how", [Unpacking(), WIDE, replace(WIDE, logarithmic_from_level=64)])
 def test_uniform_matter_keeps_its_level(how):
     levels = np.arange(256, dtype=np.uint8)[:, None, None] * np.ones((1, 7, 3), np.uint8)
-    found = make_backend("cpu").resample(levels, resampling(levels.shape, (256, 3, 8), how))
+    found = resample(
+        np.int16(level_edges_hu(how)[levels]), resampling(levels.shape, (256, 3, 8), how)
+    )
     np.testing.assert_array_equal(found, np.broadcast_to(levels[:, :1, :1], found.shape))
 
 

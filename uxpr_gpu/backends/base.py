@@ -19,8 +19,6 @@ Volume = Any
 SAMPLES, REACHES, DIRECTIONS, BINS = 256, 3, 12, 32
 # As in kernels/shrink_volume.cu.
 LONGEST_STEP = 8
-# As in kernels/resample_volume.cu.
-WEIGHT_BITS, DENSITIES = 6, 2**14
 # As in kernels/cut_patches.cu.
 CELL_SAMPLES = 8
 
@@ -77,16 +75,6 @@ class Probes(NamedTuple):
     around: Array
 
 
-class Resampling(NamedTuple):
-    """The new grid, and the tables that kernels/resample_volume.cu describes."""
-
-    shape: Shape
-    first: NDArray[np.int32]
-    weights: NDArray[np.uint8]
-    density: NDArray[np.uint16]
-    level: NDArray[np.uint8]
-
-
 class Cuts(NamedTuple):
     """Where and how to cut some patches, a row each, as kernels/cut_patches.cu describes."""
 
@@ -122,9 +110,6 @@ class Backend(Protocol):
 
     def held_bytes(self) -> int:
         """The memory that this process holds on the card, in use or cached."""
-
-    def resample(self, volume: Volume, how: Resampling) -> Volume:
-        """Return the volume on another grid."""
 
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         """Return the volume at each scale."""

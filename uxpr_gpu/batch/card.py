@@ -4,11 +4,10 @@ import threading
 from typing import Any
 
 import cupy
-import numpy as np
 
-from uxpr_gpu.backends.base import Volume
 from uxpr_gpu.backends.choose import choose, make_backend
 from uxpr_gpu.backends.cuda.memory import pinned
+from uxpr_gpu.unpack.working_grid import WorkingScan
 
 
 class Card:
@@ -27,12 +26,12 @@ class Card:
         """A context in which this thread's CuPy and XGBoost calls go to this card."""
         return cupy.cuda.Device(self.number)
 
-    def upload(self, levels: np.ndarray) -> Volume:
+    def upload(self, scan: WorkingScan) -> WorkingScan:
         """The pool keeps each stream's memory apart, so this overwrites nothing still in use."""
         with self._uploads:
-            uploaded = self.backend.upload(levels)
+            uploaded = self.backend.upload(scan.levels)
             self.backend.wait()
-        return uploaded
+        return scan._replace(levels=uploaded)
 
     def works(self) -> bool:
         """After an illegal address, every CUDA call of a process fails."""

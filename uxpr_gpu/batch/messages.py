@@ -7,10 +7,7 @@ from typing import Any, NamedTuple
 
 from uxpr_gpu.batch.handoff import Handle
 from uxpr_gpu.pipeline import Timings
-from uxpr_gpu.predict.ensemble import Opinions
-from uxpr_gpu.predict.table import Features
 from uxpr_gpu.scans import Reading, Source
-from uxpr_gpu.scans.inspection import Inspection
 
 
 class Cause(Enum):
@@ -50,7 +47,7 @@ class WorkerInfo(NamedTuple):
 class ScanTask(NamedTuple):
     """A scan to be screened."""
 
-    source: Source | Path  # the scan, or an earlier result whose segments are judged anew
+    source: Source | Path  # the scan, or an earlier result whose segments are predicted anew
     result: Path
     about: dict[str, Any]  # for its result's attributes
 
@@ -66,17 +63,14 @@ class Bag:
     task: ScanTask
     reading: Reading
     voxels: int = 0
-    inspection: Inspection | None = None
+    stages_done: int = 0  # of its route
     timings: Timings = field(default_factory=Timings)
     about: dict[str, Any] = field(default_factory=dict)  # what the stages add to the task's
-    #: What one stage leaves for a later one. Between tasks, each is a `Handle`.
-    outputs: dict[str, Any] = field(default_factory=dict)
-    #: The rows that pass the gate, and then what the other classifiers say of them. These few do
-    #: travel, so that any machine's cores can serve HIVE-COTE.
-    suspects: Features | None = None
-    opinions: Opinions = field(default_factory=dict)
-    libraries: dict[str, str] = field(default_factory=dict)  # the versions that judged it
+    #: What the stages have given and later ones will take. Between tasks, each is a `Handle`
+    #: unless it is small enough to travel.
+    values: dict[str, Any] = field(default_factory=dict)
+    libraries: dict[str, str] = field(default_factory=dict)  # the versions that predicted it
 
     @property
     def handles(self) -> list[Handle]:
-        return [value for value in self.outputs.values() if isinstance(value, Handle)]
+        return [value for value in self.values.values() if isinstance(value, Handle)]

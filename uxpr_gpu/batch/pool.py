@@ -8,7 +8,6 @@ import asyncio
 import bisect
 import itertools
 import logging
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -28,7 +27,7 @@ from uxpr_gpu.batch.handoff import Handle
 from uxpr_gpu.batch.messages import Cause, TaskFailure, WorkerInfo
 from uxpr_gpu.errors import BackendFault, SetupError
 
-_LOOK_EVERY_S = 0.25
+_LOOK_EVERY_S, _SAY_AFTER_S = 0.25, 20
 _SET_UP_S = 1200  # The first time, Numba compiles for minutes.
 _FAILED_STARTS = 3  # in a row, per worker
 
@@ -55,7 +54,7 @@ class Place(Enum):
 class Claim:
     """A task's request for a worker. Lower ranks go first."""
 
-    rank: int
+    rank: float
     place: Place
     group: str | None = None  # the sharing group that holds its inputs
     alone: bool = False  # on its worker
@@ -88,12 +87,13 @@ class Pool:
         self.workers: dict[str, Worker] = {}
         self.opened = asyncio.Event()  # once a worker is ready
         self.lost_workers, self._card_is_optional = 0, device == "auto"
-        self._backend_fault: TaskFailure | None = None
+        self.tasks_sent = self.tasks_running = 0
+        self._fault: BaseException | None = None  # that ends the run
         self._waiting: list[Claim] = []
         self._memory: dict[str, int] = {}  # by allocation, as it was before any scan was read
         self._start_failures: list[str] = []  # since a worker was last ready
         self._keys = zip(itertools.repeat(f"uxpr-{uuid4().hex}"), itertools.count())
-        self._background: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[Any]] = set()
 
     @property
     def living(self) -> list[Worker]:
@@ -117,24 +117,27 @@ class Pool:
 
     async def watch(self) -> None:
         """Follow workers as they come and go. It ends only by raising, if the run cannot go on."""
-        last_usable = time.monotonic()
+        clock = asyncio.get_running_loop().time
+        last_usable, has_said = clock(), False
         try:
             while True:
                 await self._look()
-                if fault := self._backend_fault:
-                    raise BackendFault(f"On a worker:\n{fault.traceback}")
+                if self._fault:
+                    raise self._fault
                 self._grant()  # What held claims back may have been a worker that has gone.
+                kind = "worker with a usable GPU" if self.device == "gpu" else "worker"
                 may_start = len(self._start_failures) < self._most_start_failures
                 if any(worker.ready or may_start for worker in self.able(Place.CARD)):
-                    last_usable = time.monotonic()
-                elif self._none_can_start or time.monotonic() - last_usable > self.limits.wait_s:
-                    kind = "worker with a usable GPU" if self.device == "gpu" else "worker"
+                    last_usable, has_said = clock(), False
+                elif self._none_can_start or clock() - last_usable > self.limits.wait_s:
                     last = (
                         f" The last could not start: {self._start_failures[-1]}"
                         if self._start_failures
                         else ""
                     )
                     raise SetupError(f"No {kind} is left.{last}")
+                elif not has_said and (has_said := clock() - last_usable > _SAY_AFTER_S):
+                    log.warning(f"Waiting up to {self.limits.wait_s:g} s for a {kind}.")
                 await asyncio.sleep(_LOOK_EVERY_S)
         finally:
             for task in self._background:
@@ -164,10 +167,15 @@ class Pool:
             self.workers[address] = worker = Worker(address, present[address])
             self._in_background(self._register(worker))
 
-    def _in_background(self, task: Any) -> None:
-        task = asyncio.create_task(task)
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
+    def _in_background(self, coroutine: Any) -> asyncio.Task[Any]:
+        def ended(task: asyncio.Task[Any]) -> None:
+            self._background.discard(task)
+            if not task.cancelled():
+                self._fault = self._fault or task.exception()
+
+        self._background.add(task := asyncio.create_task(coroutine))
+        task.add_done_callback(ended)
+        return task
 
     async def _register(self, worker: Worker) -> None:
         answer = await self._send(worker, partial(remote.describe, self.device), _SET_UP_S)
@@ -175,7 +183,7 @@ class Pool:
             answer = await self._set_up(worker, answer)
         if isinstance(answer, TaskFailure):
             if answer.cause is Cause.BACKEND:
-                self._backend_fault = answer
+                self._fault = BackendFault(f"On a worker:\n{answer.traceback}")
             log.warning(f"Worker {worker.address} could not start: {answer.message}")
             # One that is alive and says why will say so again, so it counts in full.
             self._start_failures += [answer.message] * (1 if worker.lost.done() else _FAILED_STARTS)
@@ -303,7 +311,12 @@ class Pool:
         share = worker.machine.cores // sum(other.slots for other in self._beside(worker))
         threads = self.limits.threads or max(1, share)
         call = partial(remote.perform, worker.token, self.folder, task, threads, *arguments)
-        answer = await self._send(worker, call, scans * self.limits.timeout_s)
+        self.tasks_sent += 1
+        self.tasks_running += 1
+        try:
+            answer = await self._send(worker, call, scans * self.limits.timeout_s)
+        finally:
+            self.tasks_running -= 1
         if isinstance(answer, TaskFailure) and answer.cause is Cause.WORKER:
             self._replace(worker, answer)
         return answer
@@ -312,7 +325,9 @@ class Pool:
         future = self.client.submit(
             call, key=next(self._keys), workers=[worker.address], pure=False
         )
-        answer = asyncio.create_task(_answer(future))
+        # Never cancel this while the run goes on. Dask fetches several answers in one request, and
+        # would pass the cancellation on to whoever waits for the others. Releasing it ends it.
+        answer = self._in_background(_answer(future))
         try:
             either: list[asyncio.Future[Any]] = [answer, worker.lost]
             await asyncio.wait(either, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
@@ -322,7 +337,6 @@ class Pool:
             self._replace(worker, late)
             return worker.lost.result()
         finally:
-            answer.cancel()
             future.release()
 
     def discard(self, workers: list[Worker], handles: list[Handle]) -> None:

@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Self
 
+from uxpr_gpu.pipeline import ON_THE_CARD
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.system.progress import progress_bar
 
 _PACE = "pace.json"
-ON_THE_CARD = ("unpack", "extract")
 
 
 class RunProgress:

@@ -11,19 +11,18 @@ had outputs waiting there starts again without blame.
 import asyncio
 import logging
 import math
-import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
-from pathlib import Path
+from itertools import count, groupby
 from typing import Any, NamedTuple
 
 from uxpr_gpu.batch.messages import Bag, Cause, ScanTask, TaskFailure, TooBig
 from uxpr_gpu.batch.pool import Claim, Place, Pool, Worker
-from uxpr_gpu.batch.worker import Stage, WorkerState
+from uxpr_gpu.batch.route import BATCHED, route
+from uxpr_gpu.batch.worker import WorkerState
 from uxpr_gpu.errors import BackendFault, ScanError, SetupError
+from uxpr_gpu.pipeline import Stage
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.scans import Reading
@@ -34,28 +33,14 @@ BATCH_BAGS = 8
 _BATCH_WAIT_S, _WATCHING_WAIT_S = 20, 1
 #: Outputs may go missing this often before the pool has noticed any lost worker.
 _UNEXPLAINED_LOSSES = 3
-#: If the card's stage fails for this many scans in a row, the fault is not theirs.
+#: If a stage on the card fails for this many scans in a row, the fault is not theirs.
 _BACKEND_FAULTS = 3
-# Later tasks go first, so that scans leave memory and reach the disk.
-_FINISH, _JUDGE, _GATE, _DESCRIBE, _MEASURE, _RETRY, _READ = range(7)
+#: Later stages have lower ranks, and go first, so that scans leave memory and reach the disk.
+#: A scan that is read again goes before those that have not begun.
+_RANK_OF_A_RETRY = -0.5
+_LOOK_EVERY_S, _QUIET_LOOKS = 0.5, 60  # longer than a batch waits
 
 log = logging.getLogger(__name__)
-
-
-class _Step(NamedTuple):
-    """A task that follows reading, when there is a card."""
-
-    stage: Stage
-    rank: int
-    place: Place
-    bytes_per_voxel: int
-
-
-_ON_A_CARD = _Step(WorkerState.measure, _MEASURE, Place.CARD, 3)  # Pinned memory is rounded up.
-_AFTER_THE_CARD = (
-    _Step(WorkerState.describe, _DESCRIBE, Place.HOST, 1),
-    _Step(WorkerState.gate, _GATE, Place.CARD, 0),
-)
 
 
 @dataclass
@@ -63,15 +48,20 @@ class _Attempt:
     """One try at a scan, from its file on."""
 
     bag: Bag
-    failed_before: dict[int, TaskFailure]  # by the rank of the task
+    failed_before: dict[str, TaskFailure]  # by the first stage of the task
     workers: list[Worker] = field(default_factory=list)  # that it has been on
 
-    def claim(self, rank: int, place: Place, need_bytes: float | None) -> Claim:
-        failure = self.failed_before.get(rank)
+    @property
+    def stages_left(self) -> tuple[Stage, ...]:
+        return route(self.bag.task)[self.bag.stages_done :]
+
+    def claim(self, place: Place, need_bytes: float | None) -> Claim:
+        """Ask for a worker for its next stage."""
+        failure = self.failed_before.get(self.stages_left[0].name)
         if failure and failure.cause in (Cause.MEMORY, Cause.DEATH):
             need_bytes = math.inf
         group = self.workers[0].sharing_group if self.workers else None
-        return Claim(rank, place, group, bool(failure), need_bytes)
+        return Claim(-self.bag.stages_done, place, group, bool(failure), need_bytes)
 
 
 class _Retry(Exception):
@@ -87,12 +77,18 @@ class _Waiting(NamedTuple):
 
 class ScanScheduler:
     def __init__(
-        self, pool: Pool, reading: Reading, record: Callable[[Outcome], None], is_watching: bool
+        self,
+        pool: Pool,
+        reading: Reading,
+        record: Callable[[Outcome], None],
+        is_watching: bool,
+        has_network: bool,
     ) -> None:
+        self._has_network, self._quiet_looks, self._tasks_seen = has_network, 0, 0
         self._batch_wait_s = _WATCHING_WAIT_S if is_watching else _BATCH_WAIT_S
         self.pool, self.reading, self.record = pool, reading, record
-        self._unjudged: list[_Waiting] = []
-        self._failed_on_card: set[str] = set()  # since a scan last passed that stage
+        self._batch: list[_Waiting] = []
+        self._failed_on_card = defaultdict[str, set[str]](set)  # by stage, since one last passed
         self._expected: set[str] = set()  # the scans that may yet join a batch
         self._left: deque[ScanTask] = deque()
         self.busy: set[str] = set()  # the scans that have no outcome yet
@@ -118,9 +114,25 @@ class ScanScheduler:
                 lanes += [self._group.create_task(self._lane()) for _ in range(more)]
                 self._send_batch()
                 self._submitted.clear()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(0.5):
+                try:
+                    async with asyncio.timeout(_LOOK_EVERY_S):
                         await self._submitted.wait()
+                except TimeoutError:
+                    self._check_progress()
+
+    def _check_progress(self) -> None:
+        """Say why scans wait while no task runs, or stop the run if there is no reason."""
+        pool = self.pool
+        is_quiet = self.busy and not pool.tasks_running and pool.tasks_sent == self._tasks_seen
+        self._quiet_looks = self._quiet_looks + 1 if is_quiet else 0
+        self._tasks_seen = pool.tasks_sent
+        if not self._quiet_looks or self._quiet_looks % _QUIET_LOOKS:
+            return
+        waiting = f"{len(self.busy)} scans, such as {min(self.busy)}, are waiting"
+        starting = sum(not worker.ready for worker in pool.living)
+        if not starting and pool.able(Place.CARD):
+            raise SetupError(f"{waiting}, though the workers are idle. Please report this.")
+        log.warning(f"{waiting} for a worker. {starting} are starting.")
 
     async def _lane(self) -> None:
         while self._left:
@@ -138,7 +150,7 @@ class ScanScheduler:
                 self.idle.set()
 
     async def _with_retry(self, task: ScanTask) -> Outcome:
-        failed_before: dict[int, TaskFailure] = {}
+        failed_before: dict[str, TaskFailure] = {}
         losses = count(1)
         while True:
             attempt = _Attempt(Bag(task, self.reading), failed_before)
@@ -158,101 +170,122 @@ class ScanScheduler:
                     ) from None
 
     async def _screen_one(self, attempt: _Attempt) -> Outcome:
-        for step in await self._read(attempt, None):
-            claim = attempt.claim(step.rank, step.place, step.bytes_per_voxel * attempt.bag.voxels)
-            attempt.bag = await self._run(attempt, claim, WorkerState.advance, [step.stage], None)
-        await self._join_batch(attempt.bag)
-        claim = attempt.claim(_FINISH, Place.HOST, 4 * attempt.bag.voxels)
-        return await self._run(attempt, claim, WorkerState.finish)
+        answer = await self._read(attempt, None)
+        while isinstance(answer, Bag):
+            attempt.bag = answer
+            if attempt.stages_left[0] is BATCHED:
+                await self._join_batch(attempt.bag)
+            else:
+                answer = await self._advance(attempt)
+        return answer
 
-    async def _read(self, attempt: _Attempt, need_bytes: int | None) -> list[_Step]:
-        """Run the first task, and return the steps left. Without a card, it takes them all."""
-        stored = isinstance(attempt.bag.task.source, Path)
-        stages: list[Stage] = [WorkerState.recall if stored else WorkerState.read]
-        steps = [*([] if stored else [_ON_A_CARD]), *_AFTER_THE_CARD]
-        claim = attempt.claim(_READ, Place.READER, need_bytes)
+    def _place(self, stage: Stage) -> Place | None:
+        """Return where a stage runs, or None for a batch."""
+        if stage is BATCHED:
+            return None
+        is_idle = stage.name == "network" and not self._has_network
+        on_card = stage.place == "card" and self.pool.device == "gpu" and not is_idle
+        return Place.CARD if on_card else Place.HOST
+
+    def _next_task(self, attempt: _Attempt) -> int:
+        """Count the next stages that run in one place."""
+        return len(list(next(groupby(attempt.stages_left, self._place))[1]))
+
+    async def _read(self, attempt: _Attempt, need_bytes: int | None) -> Bag | Outcome:
+        """Run a scan's first task, which finds out how much memory it needs."""
+        claim = attempt.claim(Place.READER, need_bytes)
         estimated = claim.need_bytes is None
         if claim.alone or not estimated:
-            claim.rank = _RETRY
+            claim.rank = _RANK_OF_A_RETRY
         async with self.pool.claimed(claim) as worker:
             assert worker
-            while steps and (self.pool.device != "gpu" or steps[0].place is Place.HOST):
-                stages.append(steps.pop(0).stage)
-            arguments = attempt.bag, stages, claim.need_bytes if estimated else None
-            answer = await self.pool.perform(worker, WorkerState.advance, *arguments)
+            granted_bytes, count = claim.need_bytes if estimated else None, self._next_task(attempt)
+            answer = await self.pool.perform(
+                worker, WorkerState.advance, attempt.bag, count, granted_bytes
+            )
         if isinstance(answer, TooBig):
             return await self._read(attempt, answer.need_bytes)
-        attempt.bag = _checked(answer, attempt.failed_before, _READ)
         attempt.workers.append(worker)
-        return steps
+        return _checked(answer, attempt)
 
-    async def _run(
-        self, attempt: _Attempt, claim: Claim, task: Callable[..., Any], *arguments: Any
-    ) -> Any:
-        async with self.pool.claimed(claim) as worker:
+    async def _advance(self, attempt: _Attempt) -> Bag | Outcome:
+        bag, stage, count = attempt.bag, attempt.stages_left[0], self._next_task(attempt)
+        place = self._place(stage)
+        assert place
+        # Pinned memory is rounded up, and a host's stages work on the scan's own grid too.
+        need_bytes = 3 * sum(sum(handle.sizes) for handle in bag.handles)
+        need_bytes += bag.voxels * (place is Place.HOST)
+        async with self.pool.claimed(attempt.claim(place, need_bytes)) as worker:
             if not worker:
                 raise _Retry(TaskFailure(Cause.HANDOFF, "its machine has no worker left for it"))
             attempt.workers.append(worker)
-            answer = await self.pool.perform(worker, task, attempt.bag, *arguments)
-        if claim.rank == _MEASURE:
-            self._watch_backend(attempt.bag.task.name, answer)
-        return _checked(answer, attempt.failed_before, claim.rank)
+            answer = await self.pool.perform(worker, WorkerState.advance, bag, count, None)
+        if place is Place.CARD:
+            self._watch_backend(stage.name, bag.task.name, answer)
+        return _checked(answer, attempt)
 
-    def _watch_backend(self, scan: str, answer: Any) -> None:
+    def _watch_backend(self, stage: str, scan: str, answer: Any) -> None:
+        failed = self._failed_on_card[stage]
         if not isinstance(answer, TaskFailure):
-            self._failed_on_card.clear()
+            failed.clear()
         elif answer.traceback:
-            self._failed_on_card.add(scan)
-            if len(self._failed_on_card) >= _BACKEND_FAULTS:
+            failed.add(scan)
+            if len(failed) >= _BACKEND_FAULTS:
                 raise BackendFault(
                     f"{_BACKEND_FAULTS} scans in a row failed on the card. Please report this. "
                     f"Until it is mended, resume with --device cpu.\n{answer.traceback}"
                 )
 
     async def _join_batch(self, bag: Bag) -> None:
-        waiting = _Waiting(bag, asyncio.Future(), time.monotonic())
-        self._unjudged.append(waiting)
+        waiting = _Waiting(bag, asyncio.Future(), asyncio.get_running_loop().time())
+        self._batch.append(waiting)
         self._expected.discard(bag.task.name)
         self._send_batch()
         opinions = await waiting.answer
         if opinions is None:
-            (opinions,) = _accepted(await self._judge([bag], alone=True))
-        bag.suspects, bag.opinions = None, opinions
+            (opinions,) = _accepted(await self._predict([bag], alone=True))
+        del bag.values["suspects"]
+        bag.values["rest"] = opinions
+        bag.stages_done += 1
 
     def _send_batch(self) -> None:
-        waiting = self._unjudged
-        overdue = waiting and time.monotonic() - waiting[0].since > self._batch_wait_s
+        waiting, now = self._batch, asyncio.get_running_loop().time()
+        overdue = waiting and now - waiting[0].since > self._batch_wait_s
         if len(waiting) >= BATCH_BAGS or overdue or (waiting and not self._expected):
-            self._unjudged = []
-            self._group.create_task(self._judge_batch(waiting))
+            self._batch = []
+            self._group.create_task(self._predict_batch(waiting))
 
-    async def _judge_batch(self, batch: list[_Waiting]) -> None:
-        answer = await self._judge([waiting.bag for waiting in batch], alone=False)
+    async def _predict_batch(self, batch: list[_Waiting]) -> None:
+        answer = await self._predict([waiting.bag for waiting in batch], alone=False)
         answers: Iterable[Any] = [None] * len(batch) if isinstance(answer, TaskFailure) else answer
         for waiting, opinions in zip(batch, answers, strict=True):
             waiting.answer.set_result(opinions)
 
-    async def _judge(self, bags: list[Bag], alone: bool) -> Any:
-        async with self.pool.claimed(Claim(_JUDGE, Place.HOST, None, alone)) as worker:
+    async def _predict(self, bags: list[Bag], alone: bool) -> Any:
+        claim = Claim(-bags[0].stages_done, Place.HOST, None, alone)
+        async with self.pool.claimed(claim) as worker:
             assert worker
-            start, rows = time.perf_counter(), [bag.suspects for bag in bags]
-            answer = await self.pool.perform(worker, WorkerState.judge, rows, scans=len(bags))
+            rows = [bag.values["suspects"] for bag in bags]
+            answer = await self.pool.perform(
+                worker, WorkerState.predict_batch, rows, scans=len(bags)
+            )
         if isinstance(answer, TaskFailure):
             return answer
-        opinions, libraries = answer
+        opinions, seconds, libraries = answer
         for bag in bags:
-            bag.timings["judge"] = (time.perf_counter() - start) / len(bags)
+            bag.timings[BATCHED.name] = seconds / len(bags)
             bag.libraries |= libraries
         return opinions
 
 
-def _checked(answer: Any, failed_before: dict[int, TaskFailure], rank: int) -> Any:
+def _checked(answer: Any, attempt: _Attempt) -> Any:
     """Ask for another attempt, if the scan may not have been at fault."""
     if isinstance(answer, TaskFailure):
         if answer.cause is Cause.HANDOFF:
             raise _Retry(answer)
-        if answer.cause in (Cause.MEMORY, Cause.DEATH, Cause.WORKER) and rank not in failed_before:
-            failed_before[rank] = answer
+        is_first = (stage := attempt.stages_left[0].name) not in attempt.failed_before
+        if answer.cause in (Cause.MEMORY, Cause.DEATH, Cause.WORKER) and is_first:
+            attempt.failed_before[stage] = answer
             raise _Retry(answer)
     return _accepted(answer)
 

@@ -192,7 +192,13 @@ class _Screening:
             scheduler.submit(more)
 
         with RunProgress(run.folder, len(tasks), watching=bool(self.job.settle_s)) as progress:
-            scheduler = ScanScheduler(pool, self.job.reading, record, bool(self.job.settle_s))
+            scheduler = ScanScheduler(
+                pool,
+                self.job.reading,
+                record,
+                is_watching=bool(self.job.settle_s),
+                has_network=self.job.model.repacker.needs_miniature,
+            )
             async with asyncio.TaskGroup() as group:
                 helpers = [group.create_task(job) for job in (scheduler.serve(), self._publish())]
                 scheduler.submit(tasks)

@@ -15,7 +15,6 @@ import numpy as np
 import psutil
 
 from uxpr_gpu.backends.choose import Choice, make_backend
-from uxpr_gpu.batch.progress import ON_THE_CARD
 from uxpr_gpu.batch.screen import Job, screen_archive
 from uxpr_gpu.diagnostics.agreement import (
     check_agreement,
@@ -26,7 +25,7 @@ from uxpr_gpu.diagnostics.agreement import (
 )
 from uxpr_gpu.diagnostics.libraries import MISSING, versions
 from uxpr_gpu.diagnostics.verdicts import require
-from uxpr_gpu.pipeline import Result, screen_scan
+from uxpr_gpu.pipeline import ON_THE_CARD, Result, screen_scan
 from uxpr_gpu.results.hdf5 import open_file
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.results.verify import TOLERANCE, differences
@@ -34,7 +33,7 @@ from uxpr_gpu.scans import Source, read_source
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.unpack.channels import plan_for
-from uxpr_gpu.unpack.levels import scan_levels
+from uxpr_gpu.unpack.levels import to_levels
 
 
 def measure(
@@ -78,7 +77,7 @@ def _processor() -> str:
 def _time_sieve(job: Job, source: Source, choice: Choice, repeats: int) -> dict[str, Any]:
     """Of the first scan: every level, kept at the paper's five scales."""
     scan = read_source(source, job.reading)
-    levels = scan_levels(scan, Unpacking())
+    levels = to_levels(scan.hu, Unpacking())
     plan, times = plan_for(Unpacking(), scan.voxel_mm3, levels.size), {}
     backends = [make_backend("cpu", threads) for threads in sorted({1, usable_cores()})]
     for backend in [make_backend("gpu")] if choice.cards else backends:

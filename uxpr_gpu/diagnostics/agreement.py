@@ -19,7 +19,6 @@ from uxpr_gpu.settings import Extracting, Unpacking
 from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.unpack.channels import plan_for
 from uxpr_gpu.unpack.levels import to_levels
-from uxpr_gpu.unpack.working_grid import resampling
 
 Levels = NDArray[np.uint8]
 STEPS = probe_steps(Extracting(), (2, 2, 2))
@@ -75,10 +74,6 @@ def check_agreement(backend: Backend, levels: Levels, plan: Plan) -> None:
         small, occupied = backend.shrink(uploaded, steps, 18)
         expected, expected_occupied = cpu.shrink(levels, steps, 18)
         same("a miniature", [small, *occupied], [expected, *expected_occupied])
-    mz, my, mx = (-(-2 * side // 5) for side in levels.shape)
-    for shape in ((mz, my, mx), (mz, levels.shape[1], levels.shape[2] + 9)):
-        how = resampling(levels.shape, shape, Unpacking(logarithmic_from_level=96))
-        same("resampling", [backend.resample(uploaded, how)], [cpu.resample(levels, how)])
     every = Regions.join(reference.by_mask(cpu))
     same("the vote", [backend.rate(every).words], [cpu.rate(every).words])
 
@@ -91,18 +86,26 @@ def check_network_operations(backend: Backend) -> None:
         return rng.normal(size=shape).astype(np.float32)
 
     volumes = [rng.integers(0, 256, shape, np.uint8) for shape in ((2, 5, 3), (7, 6, 9))]
-    windows = np.float32([0.025, 80, 0.011]) * (1 + floats(5, 3) / 10)
-    inputs = floats(3, 72), Cuts(np.int32([1, 0, 1, 1, 0]), 1 + floats(5, 3, 4), windows)
+    windows = np.array([0.025, 80, 0.011], np.float32) * (1 + floats(5, 3) / 10)
+    inputs = floats(3, 72), Cuts(np.array([1, 0, 1, 1, 0], np.int32), 1 + floats(5, 3, 4), windows)
     found = backend.cut_patches(backend.hold(volumes), *map_arrays(backend.upload, inputs))
-    same = np.array_equal(*backend.download(found), cpu.cut_patches(cpu.hold(volumes), *inputs))
+    same = np.array_equal(backend.download(found)[0], cpu.cut_patches(cpu.hold(volumes), *inputs))
     require(same, "a patch differs from the CPU's")
     for n_rows, n_columns, transposed in ((1, 3, False), (9, 37, False), (19, 16, True)):
         a = floats(4, 21, n_rows) if transposed else floats(4, n_rows, 21)
-        given = [a, floats(3, 21, n_columns), rng.integers(-1, 4, (5, 3), np.int32)]
-        given += [floats(n_columns)] * (not transposed)
-        found = backend.sum_products(*map(backend.upload, given), transposed=transposed)
-        expected = cpu.sum_products(*given, transposed=transposed)
-        require(np.array_equal(*backend.download(found), expected), "a sum of products differs")
+        given = (
+            a,
+            floats(3, 21, n_columns),
+            rng.integers(-1, 4, (5, 3), np.int32),
+            floats(n_columns),
+        )
+        results = []
+        for each in backend, cpu:
+            a, b, picks, bias = map(each.upload, given)
+            results += each.download(
+                each.sum_products(a, b, picks, None if transposed else bias, transposed)
+            )
+        require(np.array_equal(results[0], results[1]), "a sum of products differs from the CPU's")
 
 
 def check_definition(backend: Backend, levels: Levels) -> None:

@@ -58,7 +58,8 @@ def _checks(options: argparse.Namespace) -> Iterator[Check]:
     for name, function in (("network", "check_answers"), ("training", "check_training")):
         yield Check(name, f"gpu_network.{function}", (), 90, _FOR_A_RUN, [model], is_timed=True)
     limit_s = options.screen_s + 90
-    yield Check("throughput", "gpu_runs.time_archive", (), limit_s, _FOR_A_RUN, [model, *files])
+    for name, suffix in (("throughput", ".nii"), ("gzipped throughput", ".nii.gz")):
+        yield Check(name, "gpu_runs.time_archive", (suffix,), limit_s, _FOR_A_RUN, [model, *files])
     for tool in ("memcheck", "racecheck"):
         yield Check(f"sanitizer {tool}", "gpu_kernels.sanitize", (tool,), 60, ["compute-sanitizer"])
     for library in ("cucim", "cupyx"):
@@ -163,8 +164,8 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--scan", type=path, help="a real scan to screen and verify")
     add("-m", "--model", type=path, help="default: the pack's, or general")
     add("--large-mm", type=float, default=1, help="voxels of the bags (1 makes them 512 cubed)")
-    add("--bags", type=int, default=1000, help="in the archive (1000)")
-    add("--screen-s", type=float, default=120, help="the most time to screen the archive for (120)")
+    add("--bags", type=int, default=2000, help="in an archive (2000)")
+    add("--screen-s", type=float, default=45, help="the most time to screen an archive for (45)")
     add("--repeats", type=int, default=5, help="of each timing (5)")
     add("--patches", type=int, default=1000, help="the most for the network at once (1000)")
     add("--steps", type=int, default=1000, help="of training the network (1000)")

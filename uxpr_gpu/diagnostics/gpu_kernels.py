@@ -16,7 +16,6 @@ from uxpr_gpu.diagnostics.agreement import (
     MOST_DEVICE_BYTES,
     STEPS,
     Levels,
-    bag_case,
     check_agreement,
     check_network_operations,
     runs_per_voxel,
@@ -28,9 +27,12 @@ from uxpr_gpu.diagnostics.processes import run_python
 from uxpr_gpu.diagnostics.verdicts import require
 from uxpr_gpu.extract.measure import extract
 from uxpr_gpu.repack.methods import method_of
+from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Repacking, Settings, Unpacking
+from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.unpack.channels import plan_for, unpack
-from uxpr_gpu.unpack.working_grid import resampling, to_working_grid
+from uxpr_gpu.unpack.levels import to_levels
+from uxpr_gpu.unpack.working_grid import to_working_grid
 
 #: What the two configs ask of the card. Reading their files would need more libraries.
 METHODS = {
@@ -49,11 +51,11 @@ _STOCK_LEVELS = range(8, 256, 48)
 
 
 def simulate(options: Namespace) -> None:
-    np.save(options.work / "bag.npy", bag_case(options.large_mm)[0])
+    np.save(options.work / "bag.npy", simulate_bag(0, 0, options.large_mm).scan.hu)
 
 
 def _bag(options: Namespace, method: str) -> tuple[Levels, Plan]:
-    levels = np.load(options.work / "bag.npy")
+    levels = to_levels(np.load(options.work / "bag.npy"), Unpacking())
     return levels, plan_for(METHODS[method].unpack, options.large_mm**3, levels.size)
 
 
@@ -92,22 +94,19 @@ def time_stages(options: Namespace) -> dict[str, Any]:
 
 
 def _time_method(options: Namespace, method: str) -> dict[str, Any]:
-    (levels, plan), settings, gpu = _bag(options, method), METHODS[method], CudaBackend()
-    pinned, affine = memory.pinned(levels.shape, np.uint8), np.diag([options.large_mm] * 3 + [1])
-    pinned[...] = levels
-    volume = gpu.upload(pinned)
+    """Time what the card does to a bag, which comes to it on the method's working grid."""
+    settings, gpu = METHODS[method], CudaBackend()
+    scan = Scan.from_array(np.load(options.work / "bag.npy"), (options.large_mm,) * 3)
+    working = to_working_grid(scan, settings.unpack)
+    pinned = memory.pinned(working.levels.shape, np.uint8)
+    pinned[...] = working.levels
+    volume, plan = gpu.upload(pinned), plan_for(settings.unpack, working.voxel_mm3, pinned.size)
     masks = gpu.channels(volume, plan)
     labels = gpu.label(masks)
 
-    nz, ny, nx = (side // 2 for side in levels.shape)
-    halving = resampling(levels.shape, (nz, ny, nx), settings.unpack)
-
     def all_stages() -> None:
-        own = to_working_grid(gpu, gpu.upload(pinned), affine, settings.unpack)
-        found = unpack(gpu, own, options.large_mm**3 * levels.size / own.size, settings.unpack)
-        extract(
-            gpu, own, found, levels.shape, affine, settings, method_of(settings).needs_miniature
-        )
+        unpacked = unpack(gpu, working._replace(levels=pinned), settings.unpack)
+        extract(gpu, unpacked, settings, method_of(settings).needs_miniature)
 
     whole = timed_by_kernel(all_stages, options.repeats, gpu.wait)
     stages = {
@@ -117,8 +116,7 @@ def _time_method(options: Namespace, method: str) -> dict[str, Any]:
         "histograms": lambda: gpu.histograms(volume, labels),
         "probes": lambda: gpu.probe(volume, labels, STEPS),
         "projections": lambda: gpu.project(volume),
-        "resampling": lambda: gpu.resample(volume, halving),
-        "miniature": lambda: gpu.shrink(volume, (2, 2, 2), 24),
+        "miniature": lambda: gpu.shrink(volume, (1, 1, 1), 24),
     }
     times = {name: timed(work, options.repeats, gpu.wait) for name, work in stages.items()}
     return {"all_stages": whole, "stages": times}

@@ -30,8 +30,8 @@ def _prepared(options: Namespace) -> tuple[Network, Settings, Bags]:
     model = load_model(options.work / "model")
     if not isinstance(model.repacker, Linked):
         raise Skipped("the model has no network")
-    bag = simulate_bag(2000, 0, max(2, options.large_mm))
-    example = make_example(make_backend("cpu"), *bag, model.settings)
+    scan, labels, things = simulate_bag(2000, 0, max(2, options.large_mm))
+    example = make_example(make_backend("cpu"), scan, labels, list(things), model.settings)
     _, rows, inputs = make_sample("", True, example, "", model.settings)
     assert inputs
     return model.repacker.network, model.settings, [(inputs, rows)]
@@ -47,7 +47,8 @@ def check_answers(options: Namespace) -> dict[str, Any]:
         partial(network.predict, backend, inputs.miniature, rows.tree, wanted)
         for backend in (gpu, cpu)
     )
-    require(all(map(np.array_equal, on_card(), on_host())), "its answers differ from the CPU's")
+    ours, theirs = (np.hstack(ask()) for ask in (on_card, on_host))
+    require(np.array_equal(ours, theirs), "its answers differ from the CPU's")
     card = timed_by_kernel(on_card, options.repeats, gpu.wait)
     core = timed(on_host, options.repeats, cpu.wait)
     times = f"{card['median_ms']:.1f} ms, and {core['median_ms']:.1f} on one core"

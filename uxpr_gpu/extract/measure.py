@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import Backend, Labels, Volume
+from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.extract.miniature import make_miniature, shrink_and_crop
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.geometry.regions import Regions, Shape
 from uxpr_gpu.scans.geometry import regridded, spacing_of
 from uxpr_gpu.settings import Extracting, Settings
+from uxpr_gpu.unpack.channels import Unpacked
 
 #: In a projection, 100 mm of water (level 64) lets through about a third.
 _DARKENING = 1 / 6000
@@ -51,15 +52,10 @@ class Measurements(NamedTuple):
 
 
 def extract(
-    backend: Backend,
-    levels: Volume,
-    labels: Labels,
-    scan_shape: Shape,
-    scan_affine: NDArray[np.float64],
-    settings: Settings,
-    with_miniature: bool,
+    backend: Backend, unpacked: Unpacked, settings: Settings, with_miniature: bool
 ) -> Measurements:
-    """The operations on arrays here are those that NumPy and CuPy share."""
+    """Measure the segments, with only those operations on arrays that NumPy and CuPy share."""
+    (levels, scan_shape, scan_affine), labels = unpacked
     spacing_mm, corner = spacing_of(regridded(scan_affine, scan_shape, labels.shape)), None
     arrays = {"start": labels.start, "length": labels.length, "first_run": labels.first_run}
     arrays |= zip("zyx", backend.project(levels), strict=True)

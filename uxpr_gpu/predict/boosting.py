@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from uxpr_gpu.errors import SetupError
+from uxpr_gpu.predict import trees
 from uxpr_gpu.predict.table import Features, Probabilities
 from uxpr_gpu.settings import Boosting
 
@@ -20,6 +21,7 @@ from uxpr_gpu.settings import Boosting
 class Boosted:
     def __init__(self, ubj: bytes) -> None:
         self.ubj = ubj  # Unlike a pickled booster, this loads in any build, with or without CUDA.
+        self._is_on_card = False
 
     @cached_property
     def _booster(self) -> Any:
@@ -32,6 +34,10 @@ class Boosted:
                 f"XGBoost cannot read a booster of the model ({str(error).splitlines()[0]}). "
                 "Upgrade XGBoost, or copy the model again."
             ) from error
+
+    @cached_property
+    def _trees(self) -> trees.Trees | None:
+        return trees.read_trees(json.loads(self._booster.save_raw("json"))["learner"])
 
     @classmethod
     def fit(
@@ -75,16 +81,24 @@ class Boosted:
         """Ask for a device and return the one in use. Without a usable GPU, XGBoost only warns."""
         with warnings.catch_warnings(action="ignore"):
             self._booster.set_param({"device": _device(gpu)})
-            self.predict_proba(np.zeros((1, self._booster.num_features())))
+            self._ask_xgboost(np.zeros((1, self._booster.num_features())))
         used = json.loads(self._booster.save_config())["learner"]["generic_param"]["device"]
-        return "cpu" if used == "cpu" else "gpu"
+        self._is_on_card = used != "cpu"
+        return "gpu" if self._is_on_card else "cpu"
 
     def predict_proba(self, features: Features) -> Probabilities:
+        own = None if self._is_on_card else self._trees
+        if own and len(own.thresholds) == features.shape[1] and np.isfinite(features).all():
+            found = trees.probabilities(own, np.ascontiguousarray(features.T, np.float32))
+        else:
+            found = self._ask_xgboost(features)
+        found = found.astype(np.float64)
+        return found if found.ndim == 2 else np.column_stack((1 - found, found))
+
+    def _ask_xgboost(self, features: Features) -> np.ndarray:
         import xgboost
 
-        data = xgboost.DMatrix(features, nthread=1)
-        found = self._booster.predict(data, validate_features=False).astype(np.float64)
-        return found if found.ndim == 2 else np.column_stack((1 - found, found))
+        return self._booster.predict(xgboost.DMatrix(features, nthread=1), validate_features=False)
 
 
 def _device(gpu: bool) -> str:

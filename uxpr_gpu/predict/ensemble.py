@@ -33,13 +33,18 @@ class Ensemble:
 
     def predict(self, features: Features) -> Opinions:
         gated = self.predict_first(features)
-        return self.combine(gated, self.predict_rest(features[gated.passed]))
+        return self.combine(gated, self.predict_rest(self.suspects(features, gated)))
 
     def predict_first(self, features: Features) -> Gated:
         if XGBOOST not in self.members:
             return Gated({}, np.ones(len(features), bool))
         opinion = self.members[XGBOOST].probabilities(features)
         return Gated({XGBOOST: opinion}, 1 - opinion[:, 0] >= self.gate)
+
+    def suspects(self, features: Features, gated: Gated) -> Features:
+        """Return the rows that passed the gate, with the columns that the other members read."""
+        read = [m.columns or features.shape[1] for n, m in self.members.items() if n != XGBOOST]
+        return features[gated.passed, : max(read, default=0)]
 
     def predict_rest(self, passed: Features) -> Opinions:
         return {

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from uxpr_gpu.extract.columns import Columns, stack
+from uxpr_gpu.extract.columns import Columns
 from uxpr_gpu.extract.features import curve_length
 from uxpr_gpu.predict.boosting import Boosted
 from uxpr_gpu.predict.elastic import ElasticEnsemble
@@ -28,7 +28,7 @@ class Member:
     names: tuple[str, ...] = ()  # of its features, unless those are the model's own
 
     def predict(self, features: Columns) -> Probabilities:
-        return self.probabilities(stack(features, self.names))
+        return self.probabilities(np.array([features[name] for name in self.names or features]).T)
 
     def probabilities(self, features: Features) -> Probabilities:
         if type(self.estimator).__name__ == "ContractableBOSS":

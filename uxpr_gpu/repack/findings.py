@@ -8,7 +8,7 @@ from itertools import product
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.errors import ScanError
@@ -59,17 +59,31 @@ class Findings:
     def flagged(self) -> bool:
         return bool(self.devices)
 
+    @property
+    def volumes(self) -> dict[str, tuple[type, list[tuple[Regions, ArrayLike]]]]:
+        """Describe `rating` and `device_labels` by their type, and the layers to paint in turn."""
+        of_labels = np.uint16 if len(self.devices) < 2**16 else np.uint32
+        return {
+            "rating": (np.uint8, [(self.voted, 1), (self.likely, 2)]),
+            "device_labels": (of_labels, [(self.likely, self.numbers)]),
+        }
+
     @cached_property
     def rating(self) -> NDArray[np.uint8]:
         """Per voxel: 0 very unlikely, 1 unlikely, 2 likely to be part of an electric device."""
-        return self.likely.paint(2, np.uint8, onto=self.voted.paint(1, np.uint8))
+        return self._painted("rating")
 
     @cached_property
     def device_labels(self) -> np.ndarray:
         """Per voxel: the number of its device, or 0."""
-        return self.likely.paint(
-            self.numbers, np.uint16 if len(self.devices) < 2**16 else np.uint32
-        )
+        return self._painted("device_labels")
+
+    def _painted(self, name: str) -> np.ndarray:
+        dtype, layers = self.volumes[name]
+        volume: np.ndarray = np.zeros(self.voted.shape, dtype)
+        for regions, values in layers:
+            regions.paint(values, dtype, onto=volume)
+        return volume
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,10 @@
 
 import io
 import json
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import h5py
 import numpy as np
@@ -18,18 +17,16 @@ from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.segments import TABLES, Segments
 from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.labels.boxes import Grid
+from uxpr_gpu.pipeline import Result, Timings
 from uxpr_gpu.repack.findings import Candidate, Device
+from uxpr_gpu.results.compression import write_painted, write_table, write_volume
 from uxpr_gpu.scans.inspection import Inspection, inspect_geometry
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.system.files import printable, writing
 
-if TYPE_CHECKING:
-    from uxpr_gpu.pipeline import Result
-
 FORMAT = 3
 
 _SEAL = b"uxpr-xxh3:"
-_GZIP = {"compression": "gzip", "compression_opts": 1}
 _DEVICE = np.dtype(
     [
         ("number", "u4"),
@@ -117,14 +114,15 @@ def open_file(path: Path) -> Iterator[h5py.File]:
 
 
 def write_result(
-    path: Path, result: "Result", pictures: Sequence[bytes], about: Mapping[str, Any]
+    path: Path, result: Result, pictures: Sequence[bytes], about: Mapping[str, Any]
 ) -> None:
     """`pictures` are the bag's and then its close-ups. `about` says where the result came from."""
     picture, *closeups = (np.frombuffer(jpeg, np.uint8) for jpeg in pictures)
     with new_file(path) as file:
-        with result.timings.of("write"):
-            _write_volume(file, "rating", result.rating, result.voted.start)
-            _write_volume(file, "device_labels", result.device_labels, result.likely.start)
+        timings = Timings(result.timings)  # The file holds its own time, up to this point.
+        with timings.of("write"):
+            for name, (dtype, layers) in result.volumes.items():
+                write_painted(file, name, result.voted.shape, dtype, layers)
             rows = [tuple(vars(device).values()) for device in result.devices]
             file["devices"] = np.array(rows, _DEVICE)
             file["candidates"] = np.array([*map(tuple, result.candidates)], _CANDIDATE)
@@ -135,12 +133,12 @@ def write_result(
             write_segments(file, result.segments)
             write_inspection(file, result.inspection)
             for name, opinion in result.opinions.items():
-                _write_table(file, f"segments/probability/{name}", 1 - opinion[:, 0])
+                write_table(file, f"segments/probability/{name}", 1 - opinion[:, 0])
         file.attrs.update({k: printable(v) if isinstance(v, str) else v for k, v in about.items()})
         file.attrs["caution"] = result.caution
         file.attrs["score"] = result.score
         file.attrs["trained_on"] = result.trained_on
-        file.attrs["timings_s"] = json.dumps(result.timings)
+        file.attrs["timings_s"] = json.dumps(timings)
 
 
 def read_probabilities(file: h5py.File) -> dict[str, np.ndarray]:
@@ -198,12 +196,11 @@ def write_segments(file: h5py.File, segments: Segments) -> None:
         "mask/length": regions.length,
     }
     for name, values in tables.items():
-        _write_table(file, f"segments/{name}", values)
+        write_table(file, f"segments/{name}", values)
     for axis, projection in zip("zyx", segments.projections, strict=True):
-        _write_table(file, f"projections/{axis}", projection)
+        write_table(file, f"projections/{axis}", projection)
     if small := segments.miniature:
-        rows = np.flatnonzero(small.levels.max(axis=2))
-        _write_volume(file, "miniature", small.levels, rows * small.levels.shape[2])
+        write_volume(file, "miniature", small.levels)
         file["miniature"].attrs.update(origin_mm=small.origin_mm, spacing_mm=small.spacing_mm)
 
 
@@ -219,24 +216,3 @@ def read_segments(file: h5py.File) -> Segments:
         projections=[file[f"projections/{axis}"][()] for axis in "zyx"],
         miniature=None if small is None else Miniature(small[()], **small.attrs),
     )
-
-
-def _write_table(file: h5py.File, name: str, values: np.ndarray) -> None:
-    packing = _GZIP | {"shuffle": True} if values.nbytes > 4096 else {}
-    file.create_dataset(name, data=values, **packing)
-
-
-def _write_volume(file: h5py.File, name: str, volume: np.ndarray, filled: np.ndarray) -> None:
-    """Write only the chunks that hold one of the flat indices `filled`; the rest read as zero.
-
-    They are compressed here, where other threads can run, and not under HDF5's global lock.
-    """
-    nz, ny, nx = volume.shape
-    chunk = depth, height, _ = min(nz, 8), min(ny, 32), nx
-    dataset = file.create_dataset(name, volume.shape, volume.dtype, chunks=chunk, **_GZIP)
-    z, y = np.divmod(filled // np.uint32(nx), ny)
-    for corner in np.unique(z // depth * depth * ny + y // height * height).tolist():
-        z0, y0 = divmod(corner, ny)
-        piece, whole = volume[z0 : z0 + depth, y0 : y0 + height], np.zeros(chunk, volume.dtype)
-        whole[: piece.shape[0], : piece.shape[1]] = piece
-        dataset.id.write_direct_chunk((z0, y0, 0), zlib.compress(whole.data, 1))

@@ -5,7 +5,8 @@ import math
 import os
 import resource
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,14 @@ def usable_cores() -> int:
     has_affinity = hasattr(os, "sched_getaffinity")
     cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
     return max(1, math.ceil(min(cores, _cpu_quota(), *map(_from_environment, _JOB_CORES))))
+
+
+def in_threads(count: int, work: Callable[[int], None]) -> None:
+    """Call `work` with the number of each of `count` threads. The calling thread is number 0."""
+    with ThreadPoolExecutor(count) as pool:
+        others = pool.map(work, range(1, count))
+        work(0)
+        list(others)
 
 
 def free_memory_bytes() -> int:

@@ -16,15 +16,21 @@ from uxpr_gpu.extract.tree import build_tree
 from uxpr_gpu.geometry.boxes import volumes
 from uxpr_gpu.labels.boxes import Box
 from uxpr_gpu.labels.objects import Labelled
-from uxpr_gpu.pipeline import Timings, find_segments
+from uxpr_gpu.pipeline import find_segments
 from uxpr_gpu.repack.findings import Repacker
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.scans.geometry import regridded
 from uxpr_gpu.scans.inspection import Inspection, inspect_scan
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.training.box_labels import BoxLabel, label_box
-from uxpr_gpu.unpack.levels import scan_levels
-from uxpr_gpu.unpack.working_grid import nearest_voxels, resampling, working_shape
+from uxpr_gpu.unpack.levels import level_edges_hu
+from uxpr_gpu.unpack.working_grid import (
+    nearest_voxels,
+    resample,
+    resampling,
+    to_working_grid,
+    working_shape,
+)
 
 MAX_DEVICES = 255  # in one bag
 _MOST_SATURATED = 3
@@ -73,30 +79,31 @@ def make_example(
     boxes: Mapping[int, Box] | None = None,
     guide: Repacker | None = None,
 ) -> Example:
-    inspection, levels = inspect_scan(scan), scan_levels(scan, settings.unpack)
-    segments = find_segments(backend, levels, scan.affine, settings, Timings())
+    inspection = inspect_scan(scan)
+    segments = find_segments(backend, to_working_grid(scan, settings.unpack), settings)
     how = inspection, things, boxes or {}, guide, labels
     example = label_example(backend, scan.source, segments, *how)
-    if coarse := _coarse_segments(backend, levels, segments, settings):
+    if coarse := _coarse_segments(backend, scan.hu, segments, settings):
         return replace(example, coarse=label_example(backend, scan.source, coarse, *how))
     return example
 
 
 def _coarse_segments(
-    backend: Backend, levels: np.ndarray, own: Segments, settings: Settings
+    backend: Backend, hu: NDArray[np.int16], own: Segments, settings: Settings
 ) -> Segments | None:
     """None unless the copy has at most half as many voxels as the scan and its working grid."""
-    affine, n_voxels = own.scan_affine, min(levels.size, prod(own.regions.shape))
+    affine, n_voxels = own.scan_affine, min(hu.size, prod(own.regions.shape))
     grid = replace(settings.unpack, working_voxel_mm=settings.labels.coarse_copy_mm)
-    if 2 * prod(shape := working_shape(levels.shape, affine, grid)) > n_voxels:
+    if 2 * prod(shape := working_shape(hu.shape, affine, grid)) > n_voxels:
         return None
     # A coarse scanner averages metal before it saturates, but a resampled file after.
     saturated = np.random.default_rng(len(own)).uniform(1, _MOST_SATURATED)
-    how = resampling(levels.shape, shape, grid, saturated)
-    (copy,) = backend.download(backend.resample(backend.upload(levels), how))
-    its_affine = regridded(affine, levels.shape, shape)
-    segments = find_segments(backend, copy, its_affine, settings, Timings())
-    return replace(segments, scan_shape=levels.shape, scan_affine=affine)
+    copy = resample(hu, resampling(hu.shape, shape, grid, saturated))
+    # Each level stands for the value at which it begins, which gives that level again.
+    copy_hu = level_edges_hu(grid)[:-1].clip(-(2**15), 2**15 - 1).astype(np.int16)[copy]
+    coarse = Scan(copy_hu, regridded(affine, hu.shape, shape))
+    segments = find_segments(backend, to_working_grid(coarse, settings.unpack), settings)
+    return replace(segments, scan_shape=hu.shape, scan_affine=affine)
 
 
 def label_example(

@@ -1,8 +1,11 @@
 """From levels to segments: sieve, compare neighbouring scales, and label."""
 
-from uxpr_gpu.backends.base import Backend, Labels, Volume
+from typing import NamedTuple
+
+from uxpr_gpu.backends.base import Backend, Labels
 from uxpr_gpu.backends.plan import Plan, make_plan
 from uxpr_gpu.settings import Unpacking
+from uxpr_gpu.unpack.working_grid import WorkingScan
 
 
 def scale_voxels(settings: Unpacking, voxel_mm3: float) -> list[int]:
@@ -15,7 +18,15 @@ def plan_for(settings: Unpacking, voxel_mm3: float, n_voxels: int) -> Plan:
     return make_plan(scales, settings.kind, n_voxels, settings.changes, settings.lowest_level)
 
 
-def unpack(backend: Backend, levels: Volume, voxel_mm3: float, settings: Unpacking) -> Labels:
-    """Return each channel's segments: the connected sets where neighbouring outputs differ."""
-    plan = plan_for(settings, voxel_mm3, levels.size)
-    return backend.label(backend.channels(levels, plan))
+class Unpacked(NamedTuple):
+    """A scan and its segments, in a backend's memory."""
+
+    scan: WorkingScan
+    labels: Labels
+
+
+def unpack(backend: Backend, scan: WorkingScan, settings: Unpacking) -> Unpacked:
+    """Find each channel's segments: the connected sets where neighbouring outputs differ."""
+    scan = scan._replace(levels=backend.upload(scan.levels))
+    plan = plan_for(settings, scan.voxel_mm3, scan.levels.size)
+    return Unpacked(scan, backend.label(backend.channels(scan.levels, plan)))

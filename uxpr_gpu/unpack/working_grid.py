@@ -1,15 +1,20 @@
 """Bring a scan to the model's working resolution. That grid spans exactly the scan's own space."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.base import DENSITIES, WEIGHT_BITS, Backend, Resampling, Volume
+from uxpr_gpu.backends.base import Volume
 from uxpr_gpu.geometry.regions import Shape
-from uxpr_gpu.scans.geometry import Affine, spacing_of
+from uxpr_gpu.scans.geometry import Affine, regridded, spacing_of, voxel_mm3
+from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Unpacking
-from uxpr_gpu.unpack.levels import level_edges_hu
+from uxpr_gpu.system.machine import in_threads
+from uxpr_gpu.unpack.levels import level_edges_hu, level_lookup, refuse_blank, to_levels
+from uxpr_gpu.unpack.lookup import Lookup
+from uxpr_gpu.unpack.resample import DENSITIES, TAPS, WEIGHT_BITS, Resampling, resample_planes
 
 #: An axis whose voxels are within this factor of the working size is spared the blur.
 _CLOSE_ENOUGH = 1.1
@@ -29,13 +34,34 @@ def working_shape(shape: Shape, affine: Affine, settings: Unpacking) -> Shape:
     return mz, my, mx
 
 
-def to_working_grid(
-    backend: Backend, levels: Volume, affine: Affine, settings: Unpacking
-) -> Volume:
-    shape = working_shape(levels.shape, affine, settings)
-    if shape == levels.shape:
-        return levels
-    return backend.resample(levels, resampling(levels.shape, shape, settings))
+class WorkingScan(NamedTuple):
+    """A scan's levels on the working grid, and the grid that it came on."""
+
+    levels: Volume
+    scan_shape: Shape
+    scan_affine: Affine
+
+    @property
+    def voxel_mm3(self) -> float:
+        return voxel_mm3(regridded(self.scan_affine, self.scan_shape, self.levels.shape))
+
+
+def to_working_grid(scan: Scan, settings: Unpacking, threads: int = 1) -> WorkingScan:
+    """Turn a scan into levels at the working resolution. A blank one raises `ScanError`."""
+    refuse_blank(scan, settings)
+    shape = working_shape(scan.hu.shape, scan.affine, settings)
+    if shape == scan.hu.shape:
+        return WorkingScan(to_levels(scan.hu, settings), shape, scan.affine)
+    levels = resample(scan.hu, resampling(scan.hu.shape, shape, settings), threads)
+    return WorkingScan(levels, scan.hu.shape, scan.affine)
+
+
+def resample(hu: NDArray[np.int16], how: Resampling, threads: int = 1) -> NDArray[np.uint8]:
+    """Return the levels of a volume on another grid."""
+    hu, levels = np.ascontiguousarray(hu), np.empty(how.shape, np.uint8)
+    ends = np.linspace(0, len(levels), threads + 1).astype(int).tolist()
+    in_threads(threads, lambda k: resample_planes(hu, how, levels, ends[k], ends[k + 1]))
+    return levels
 
 
 def resampling(old: Shape, new: Shape, settings: Unpacking, saturated: float = 1) -> Resampling:
@@ -44,13 +70,17 @@ def resampling(old: Shape, new: Shape, settings: Unpacking, saturated: float = 1
     The top level counts as `saturated` times as dense as it reads.
     """
     n_taps = max(min(n, math.ceil(2 * max(n / m, 1))) for n, m in zip(old, new, strict=True))
+    n_taps = -(-n_taps // TAPS) * TAPS
     first, weights = zip(*(_taps(n, m, n_taps) for n, m in zip(old, new, strict=True)), strict=True)
     edges = level_edges_hu(settings) + settings.offset_hu
     edges[-1] = edges[-1] * (2 * saturated - 1)
     edges = edges * DENSITIES / edges[-1]
     density = ((edges[:-1] + edges[1:]) / 2).astype(np.uint16)
     level = np.searchsorted(edges[1:], np.arange(DENSITIES) + 0.5).astype(np.uint8)
-    return Resampling(new, np.concatenate(first), np.concatenate(weights), density, level)
+    levels = level_lookup(settings)
+    to_density = Lookup.of(density[levels.table], levels.lines[:2], (edges[1], edges[1] / 2))
+    tables = np.concatenate(first), np.concatenate(weights)
+    return Resampling(new, *tables, to_density, level)
 
 
 def _taps(n: int, m: int, n_taps: int) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:

@@ -13,7 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
+from uxpr_gpu.batch import route
 from uxpr_gpu.batch import worker as state
+from uxpr_gpu.pipeline import Stage
 from uxpr_gpu.predict.ensemble import Ensemble
 
 
@@ -63,9 +65,11 @@ def read_source(original, source, reading):
         note(f"done {source.name}")
 
 
-def measure(original, self, threads, bag):
-    if name := bag.task.about.get("scan"):
-        note(f"measure {name}")
+def run(original, stage, screener, values, timings):
+    name = values["bag"].task.name if "bag" in values else ""  # A worker's trial has none.
+    if name and stage.place == "card":
+        note(f"{stage.name} {name}")
+    if stage.name == "unpack":
         if "large" in name:
             raise IndexError("planted")
         if "stuck" in name:
@@ -74,9 +78,9 @@ def measure(original, self, threads, bag):
             import cupy
 
             cupy.card.spoilt = True
-    elif os.environ.get("FAULT") == "backend" and self.card:
-        self.card.backend.probe = lambda *_: 1 / 0
-    return original(self, threads, bag)
+        if os.environ.get("FAULT") == "backend" and screener.backend.name == "gpu":
+            screener.backend.probe = lambda *_: 1 / 0
+    return original(stage, screener, values, timings)
 
 
 def load_model(original, path):
@@ -87,7 +91,7 @@ def load_model(original, path):
 
 
 def predict_rest(original, ensemble, features):
-    note(f"judge {len(features)}")
+    note(f"hive_cote {len(features)}")
     if (features == 249).any():  # No toy bag has this level unless a test puts it there.
         os.kill(os.getpid(), signal.SIGKILL)
     return original(ensemble, features)
@@ -106,7 +110,8 @@ def write_result(original, path, *rest):
 
 
 def dask_setup(worker):
-    for wrapper in (read_source, load_model, write_result):
-        wrap(state, wrapper)
-    wrap(state.WorkerState, measure)
+    wrap(route, read_source)
+    wrap(route, write_result)
+    wrap(state, load_model)
+    wrap(Stage, run)
     wrap(Ensemble, predict_rest)

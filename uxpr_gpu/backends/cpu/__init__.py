@@ -4,7 +4,6 @@ import platform
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -20,15 +19,14 @@ from uxpr_gpu.backends.base import (
     Labels,
     Masks,
     Probes,
-    Resampling,
 )
-from uxpr_gpu.backends.cpu import counts, paint, patches, probe, products, resample, shrink
+from uxpr_gpu.backends.cpu import counts, paint, patches, probe, products, shrink
 from uxpr_gpu.backends.cpu.label import label_mask
 from uxpr_gpu.backends.cpu.merge import find_flips
 from uxpr_gpu.backends.cpu.runs import Cut, Cutter, Rows, as_rows
 from uxpr_gpu.backends.plan import Plan, distinct_levels
 from uxpr_gpu.geometry.regions import Regions
-from uxpr_gpu.system.machine import usable_cores
+from uxpr_gpu.system.machine import in_threads, usable_cores
 
 Volume = NDArray[np.uint8]
 #: Takes a level's runs, its flips, how many thresholds it stands for, and the rows to paint.
@@ -38,7 +36,8 @@ Painter = Callable[[Cut, NDArray[np.uint32], int, paint.Band], None]
 class CpuBackend:
     """See `Backend` for what the methods do."""
 
-    name, xp = "cpu", np
+    name = "cpu"
+    xp: Any = np
     patches_at_once = 32  # Their activations stay in the cache.
 
     def __init__(self, threads: int | None = None) -> None:
@@ -59,14 +58,6 @@ class CpuBackend:
     def held_bytes(self) -> int:
         return 0
 
-    def resample(self, volume: Volume, how: Resampling) -> Volume:
-        resampled = np.empty(how.shape, np.uint8)
-        ends = np.linspace(0, how.shape[0], self.threads + 1).astype(int).tolist()
-        self._in_threads(
-            lambda k: resample.resample_volume(volume, how, resampled, *ends[k : k + 2])
-        )
-        return resampled
-
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
         rows = as_rows(volume, plan)
         outputs = np.zeros((len(plan.scales), *volume.shape), np.uint8)
@@ -76,7 +67,7 @@ class CpuBackend:
             paint.mark_steps(rows, cut, flips, weight, marks, band)
 
         self._each_level(rows, plan, mark)
-        self._in_threads(lambda thread: paint.sum_marks(rows, marks, bands[thread]))
+        in_threads(self.threads, lambda thread: paint.sum_marks(rows, marks, bands[thread]))
         return list(outputs)
 
     def channels(self, volume: Volume, plan: Plan) -> Masks:
@@ -117,9 +108,12 @@ class CpuBackend:
         self, volume: Volume, steps: tuple[int, ...], lowest: int
     ) -> tuple[Volume, list[np.ndarray]]:
         small = np.zeros(-(-np.array(volume.shape) // steps), np.uint8)
-        shrink.shrink_volume(volume, steps, lowest, small)
-        rows = small.max(axis=2)
-        highest = rows.max(axis=1), rows.max(axis=0), small.max(axis=(0, 1))
+        if max(steps) == 1:  # as on a working grid of 2 mm
+            shrink.keep_matter(volume.reshape(-1), lowest, small.reshape(-1))
+        else:
+            shrink.shrink_volume(volume, steps, lowest, small)
+        along_z = small.max(axis=0)
+        highest = small.max(axis=(1, 2)), along_z.max(axis=1), along_z.max(axis=0)
         return small, [np.sign(each) for each in highest]
 
     def rate(self, voters: Regions) -> Masks:
@@ -175,14 +169,7 @@ class CpuBackend:
             finally:
                 waiting.clear()  # An error or Ctrl-C in one thread stops the others.
 
-        self._in_threads(work)
-
-    def _in_threads(self, work: Callable[[int], None]) -> None:
-        """Call `work` with each thread's number. The calling thread is number 0."""
-        with ThreadPoolExecutor(self.threads) as pool:
-            others = pool.map(work, range(1, self.threads))
-            work(0)
-            list(others)
+        in_threads(self.threads, work)
 
 
 def _by_row(words: NDArray[np.uint64]) -> NDArray[np.uint64]:

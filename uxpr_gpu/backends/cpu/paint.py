@@ -90,7 +90,7 @@ def paint_channels(
             if colour or plan.dark_too:
                 words = channels[lowest_bit(left), row]
                 for word in range(start >> 6, (stop + 63) >> 6):
-                    words[uint64(word)] |= _bits_in(word, start, stop)
+                    words[uint64(word)] |= bits_in(word, start, stop)
             colour ^= 1
             left &= left - uint64(1)
 
@@ -104,13 +104,13 @@ def add_votes(
         row, x = divmod(np.int64(start[run]), nx)
         stop = x + length[run]
         for word in range(x >> 6, (stop + 63) >> 6):
-            bits = _bits_in(word, x, stop)
+            bits = bits_in(word, x, stop)
             votes[1, row, word] |= bits & votes[0, row, word]
             votes[0, row, word] |= bits
 
 
 @inlined
-def _bits_in(word: int, start: int, stop: int) -> int:
+def bits_in(word: int, start: int, stop: int) -> int:
     """The bits from `start` to `stop - 1` of a row that lie in one of its words."""
     below, above = max(start - 64 * word, 0), max(64 * (word + 1) - stop, 0)
     return ~uint64(0) << uint64(below) & ~uint64(0) >> uint64(above)

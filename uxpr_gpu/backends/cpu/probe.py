@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import BINS, DIRECTIONS, REACHES, SAMPLES, Probes
 from uxpr_gpu.backends.cpu.bits import compiled, lean
+from uxpr_gpu.backends.cpu.paint import bits_in
 
 
 @compiled
@@ -17,45 +18,79 @@ def probe_regions(
     steps: NDArray[np.int64],
     probes: Probes,
 ) -> None:
-    nz, ny, nx = volume.shape
-    voxels, samples = volume.reshape(-1), np.empty((SAMPLES, 5), np.int64)
+    """Fill `probes`. A bit for each voxel says whether it lies in the region at hand."""
+    inside, samples = np.zeros(volume.size // 64 + 1, np.uint64), np.empty((5, SAMPLES), np.int64)
     for region in range(len(first_run) - 1):
-        first, last = first_run[region], first_run[region + 1] - 1
-        size, run = before[last + 1] - before[first], first
-        count = min(size, SAMPLES)
-        for i in range(count):
-            # Even steps alone could fall in step with the rows.
-            jitter = ((i * 2654435761 & 0xFFFFFFFF) >> 16) * size >> 16
-            nth = before[first] + (i * size + jitter) // count
-            while before[uint64(run + 1)] <= nth:
-                run += 1
-            at = start[run] + nth - before[run]
-            z, y, x, level = at // nx // ny, at // nx % ny, at % nx, int64(voxels[at])
-            for k, value in enumerate((z, y, x, at, level)):
-                samples[i, k] = value
-            weight = 1 + (level**4 >> 24)
-            for k, term in enumerate((int64(1), z, y, x, z * z, y * y, x * x, z * y, z * x, y * x)):
-                probes.moments[region, 0, k] += uint64(term)
-                probes.moments[region, 1, k] += uint64(weight * term)
+        first, end = first_run[region], first_run[region + 1]
+        own_start, own_before = start[first:end], before[first : end + 1]
+        count = _sample(volume, own_start, own_before, samples, probes.moments[region])
+        _toggle(own_start, own_before, inside)
+        for reach in range(REACHES):
+            _look_around(volume, inside, samples, count, steps[reach], probes.around[region, reach])
+        _toggle(own_start, own_before, inside)
 
-        for k in range(REACHES * DIRECTIONS):
-            counts = probes.around[region, k // DIRECTIONS]
-            step = steps[k // DIRECTIONS, k % DIRECTIONS]
-            dz, dy, dx = step[0], step[1], step[2]
-            run = first  # The samples ascend, and so do the voxels that one step leads to.
-            for i in range(count):
-                z, y, x = samples[i, 0] + dz, samples[i, 1] + dy, samples[i, 2] + dx
-                if not (0 <= z < nz and 0 <= y < ny and 0 <= x < nx):
-                    counts[0] += 1
-                    continue
-                there = samples[i, 3] + (dz * ny + dy) * nx + dx
-                while run < last and start[uint64(run + 1)] <= there:
-                    run += 1
-                seen, length = int64(voxels[uint64(there)]), before[uint64(run + 1)] - before[run]
-                if uint64(there - start[uint64(run)]) < uint64(length):
-                    counts[BINS] += abs(seen - samples[i, 4])
-                else:
-                    counts[uint64(seen >> 3)] += 1
+
+@lean
+def _sample(
+    volume: NDArray[np.uint8],
+    start: np.ndarray,
+    before: np.ndarray,
+    samples: np.ndarray,
+    moments: np.ndarray,
+) -> int:
+    """Note the z, y, x, flat index and level of one region's samples, and return their number."""
+    (_, ny, nx), size, run = volume.shape, before[-1] - before[0], 0
+    count = min(size, SAMPLES)
+    for i in range(count):
+        # Even steps alone could fall in step with the rows.
+        jitter = ((i * 2654435761 & 0xFFFFFFFF) >> 16) * size >> 16
+        nth = before[0] + (i * size + jitter) // count
+        while before[uint64(run + 1)] <= nth:
+            run += 1
+        at = start[run] + nth - before[run]
+        z, y, x = at // nx // ny, at // nx % ny, at % nx
+        level = int64(volume[z, y, x])
+        for k, value in enumerate((z, y, x, at, level)):
+            samples[k, i] = value
+        weight = 1 + (level**4 >> 24)
+        for k, term in enumerate((int64(1), z, y, x, z * z, y * y, x * x, z * y, z * x, y * x)):
+            moments[0, k] += uint64(term)
+            moments[1, k] += uint64(weight * term)
+    return count
+
+
+@lean
+def _toggle(start: np.ndarray, before: np.ndarray, bits: NDArray[np.uint64]) -> None:
+    for run in range(len(start)):
+        first = int64(start[run])
+        stop = first + before[run + 1] - before[run]
+        for word in range(first >> 6, (stop + 63) >> 6):
+            bits[uint64(word)] ^= bits_in(word, first, stop)
+
+
+@lean
+def _look_around(
+    volume: NDArray[np.uint8],
+    inside: NDArray[np.uint64],
+    samples: np.ndarray,
+    count: int,
+    steps: np.ndarray,
+    counts: NDArray[np.uint32],
+) -> None:
+    (nz, ny, nx), voxels, differences = volume.shape, volume.flat, 0
+    for direction in range(DIRECTIONS):
+        dz, dy, dx = steps[direction, 0], steps[direction, 1], steps[direction, 2]
+        for i in range(count):
+            z, y, x = samples[0, i] + dz, samples[1, i] + dy, samples[2, i] + dx
+            if (uint64(z) >= uint64(nz)) | (uint64(y) >= uint64(ny)) | (uint64(x) >= uint64(nx)):
+                counts[0] += 1
+                continue
+            there = samples[3, i] + (dz * ny + dy) * nx + dx
+            is_inside = int64(inside[uint64(there >> 6)] >> uint64(there & 63) & uint64(1))
+            seen = int64(voxels[there])
+            differences += is_inside * abs(seen - samples[4, i])
+            counts[uint64(seen >> 3)] += 1 - is_inside
+    counts[BINS] = differences
 
 
 @lean

@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint32
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.cpu.bits import add_weighted, compiled
+from uxpr_gpu.backends.cpu.bits import add_weighted, compiled, lean
 
 
 @compiled
@@ -29,3 +29,10 @@ def shrink_volume(
             for i in range(len(total)):
                 if total[i] >= lowest * weights:
                     small[k, j, i] = uint32(total[i]) // uint32(weights) | 3
+
+
+@lean
+def keep_matter(voxels: NDArray[np.uint8], lowest: int, small: NDArray[np.uint8]) -> None:
+    """Do the same for steps of 1, where each mean is of one voxel. Both arrays are flat."""
+    for i in range(len(voxels)):
+        small[i] = (voxels[i] | 3) * (voxels[i] >= np.uint8(lowest))

@@ -18,7 +18,6 @@ from uxpr_gpu.backends.base import (
     Labels,
     Masks,
     Probes,
-    Resampling,
     Volume,
     map_arrays,
 )
@@ -86,14 +85,6 @@ class CudaBackend:
 
     def held_bytes(self) -> int:
         return cupy.get_default_memory_pool().total_bytes()
-
-    @_allocating
-    def resample(self, volume: Volume, how: Resampling) -> Volume:
-        resampled = cupy.empty(how.shape, np.uint8)
-        named = {name: cupy.asarray(getattr(how, name)) for name in how._fields[1:]}
-        named |= zip(("mz", "my", "mx", "n_taps"), (*how.shape, how.weights.shape[1]), strict=True)
-        launch("resample_volume", resampled.size, resampled=resampled, **named, **_grid(volume))
-        return resampled
 
     @_allocating
     def sieve(self, volume: Volume, plan: Plan) -> list[Volume]:
