@@ -1,4 +1,4 @@
-"""Time this checkout against an earlier commit in one run, and check that their results are equal.
+"""Time this checkout against an earlier commit in one run, and check that their results agree.
 
 The two take turns, each in a process of its own, on one thread and with this Python's libraries.
 """
@@ -7,7 +7,6 @@ import argparse
 import hashlib
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,53 +20,50 @@ import uxpr_gpu
 
 ROOT = Path(__file__).resolve().parent.parent
 SCALES_MM3 = 1.2 * np.array([4000, 20575, 105830, 544357, 2800000])  # the paper's
+ONE_THREAD = {"device": "cpu", "workers": 1, "threads": 1}
 
 
-def take_turn(path: str, model_path: str) -> None:
-    """Print each job's seconds and a digest of its answer. Only the public API is used."""
-    scan, model = uxpr_gpu.read_scan(path), uxpr_gpu.load_model(model_path)
+def take_turn(scans: str, model: str, folder: str) -> None:
+    """Print each job's seconds a bag, and a digest of the exact sieve's outputs."""
+    run = uxpr_gpu.screen(scans, f"{folder}/run", model, **ONE_THREAD)
+    again = uxpr_gpu.rescore(run, f"{folder}/again", threshold=0.4, **ONE_THREAD)
+    timings = [outcome.timings_s for outcome in run.outcomes.values()]
+    seconds = {"screen": run.screening_s / len(timings)}
+    seconds |= {f"  {stage}": np.mean([t[stage] for t in timings]) for stage in timings[0]}
+    seconds["rescore"] = again.screening_s / len(timings)
+
+    scan = uxpr_gpu.read_scan(min(Path(scans).iterdir()))
     levels = ((scan.hu.astype(np.int32) + 1024) // 16).clip(0, 255).astype(np.uint8)
     scales = np.rint(SCALES_MM3 / np.prod(scan.spacing_mm)).astype(int).tolist()
-
-    def screened() -> list:
-        result = uxpr_gpu.screen_scan(scan, model, device="cpu", threads=1)
-        segments, opinions = result.segments, dict(sorted(result.opinions.items()))
-        tables = [segments.histograms, segments.moments, segments.around, segments.regions.start]
-        found = repr((result.devices, result.score)).encode()
-        return [found, *tables, *opinions.values(), result.voted.start, result.likely.start]
-
-    jobs = {
-        "read": lambda: [uxpr_gpu.read_scan(path).hu],
-        "exact sieve": lambda: uxpr_gpu.sieve(levels, scales, threads=1),
-        "screen_scan": screened,
-    }
-    for name, job in jobs.items():
-        digest = hashlib.sha256()
-        for part in job():  # It also warms up.
-            digest.update(np.ascontiguousarray(part))
-        del part
-        start = time.perf_counter()
-        job()
-        print(json.dumps([name, time.perf_counter() - start, digest.hexdigest()]))
+    digest = hashlib.sha256()
+    for output in uxpr_gpu.sieve(levels, scales, threads=1):  # It also warms up.
+        digest.update(output)
+    del output
+    start = time.perf_counter()
+    uxpr_gpu.sieve(levels, scales, threads=1)
+    seconds["exact sieve, first bag"] = time.perf_counter() - start
+    print(json.dumps([seconds, digest.hexdigest()]))
 
 
-def compare(path: Path, model: Path, checkouts: list[Path], repeats: int) -> bool:
-    seconds, digests = defaultdict(list), defaultdict(set)
-    for checkout in checkouts * repeats:
-        command = [sys.executable, __file__, "--turn", path, model]
-        environment = os.environ | {"PYTHONPATH": str(checkout)}
-        for line in subprocess.check_output(command, env=environment).splitlines():
-            name, taken, digest = json.loads(line)
-            seconds[name, checkout].append(taken)
-            digests[name].add(digest)
-    print(path.name)
-    for name, found in digests.items():
-        then, now = (statistics.median(seconds[name, checkout]) for checkout in checkouts)
-        verdict = "equal" if len(found) == 1 else "DIFFERENT"
-        print(
-            f"  {name:12}{then:8.3f} s, now{now:8.3f} s: {then / now:.2f}x, {verdict}", flush=True
-        )
-    return all(len(found) == 1 for found in digests.values())
+def compare(scans: Path, model: Path, checkouts: list[Path], repeats: int) -> bool:
+    """Print the median times, and return whether this checkout verifies the earlier one's run."""
+    seconds, digests = defaultdict(list), set()
+    with tempfile.TemporaryDirectory() as scratch:
+        for turn, checkout in enumerate(checkouts * repeats):
+            command = [sys.executable, __file__, "--turn", scans, model, f"{scratch}/{turn}"]
+            environment = os.environ | {"PYTHONPATH": str(checkout)}
+            output = subprocess.run(command, env=environment, capture_output=True, check=True)
+            times, digest = json.loads(output.stdout)
+            digests.add(digest)
+            for name, taken in times.items():
+                seconds[name, checkout].append(taken)
+        command = [sys.executable, "-m", "uxpr_gpu", "verify", f"{scratch}/0/run"]
+        agree = not subprocess.run(command, capture_output=True).returncode and len(digests) == 1
+    print(f"{scans.name}: {'the results agree' if agree else 'THE RESULTS DIFFER'}")
+    for name in dict.fromkeys(name for name, _ in seconds):
+        then, now = (1000 * np.median(seconds.get((name, c), np.nan)) for c in checkouts)
+        print(f"  {name:24}{then:7.0f} ms, now{now:7.0f} ms: {then / now:.2f}x", flush=True)
+    return agree
 
 
 def main() -> int:
@@ -78,21 +74,24 @@ def main() -> int:
     add = parser.add_argument
     add("commit")
     add("model", type=Path, help="one that both can open")
-    add("scans", type=Path, nargs="*", help="real scans, beside the simulated ones")
-    add("--voxel-mm", type=float, nargs="*", default=[4, 1], help="4 is 128 cubed, 1 is 512 cubed")
+    add("folders", type=Path, nargs="*", help="of scans, beside the simulated ones")
+    add("--voxel-mm", type=float, nargs="*", default=[2, 1], help="1 is 512 cubed")
+    add("--bags", type=int, default=8, help="of each size; every second one is crowded")
     add("--seed", type=int, default=2000)
-    add("--repeats", type=int, default=5)
+    add("--repeats", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         files = subprocess.check_output(["git", "-C", ROOT, "archive", args.commit])
         subprocess.run(["tar", "-xC", scratch], input=files, check=True)
-        paths = [Path(scratch, f"simulated at {mm:g} mm.nii.gz") for mm in args.voxel_mm]
-        for path, voxel_mm in zip(paths, args.voxel_mm, strict=True):
-            scan = simulate_bag(args.seed, 0, voxel_mm).scan
-            write_nifti(path, scan.hu, scan.affine)
+        folders = [Path(scratch, f"simulated at {mm:g} mm") for mm in args.voxel_mm]
+        for folder, voxel_mm in zip(folders, args.voxel_mm, strict=True):
+            for i in range(args.bags):
+                contents = "crowded" if i % 2 else "named"
+                scan = simulate_bag(args.seed, i, voxel_mm, contents=contents).scan
+                write_nifti(folder / f"{i}.nii", scan.hu, scan.affine)
         checkouts = [Path(scratch), ROOT]
-        equal = [compare(path, args.model, checkouts, args.repeats) for path in paths + args.scans]
-    return not all(equal)
+        agree = [compare(f, args.model, checkouts, args.repeats) for f in folders + args.folders]
+    return not all(agree)
 
 
 if __name__ == "__main__":

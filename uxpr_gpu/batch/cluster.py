@@ -45,10 +45,10 @@ _LOCAL_SETTINGS = {
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    # One heap keeps freed arrays of up to 32 MB, or each level would fault them in anew.
-    # Larger ones would fragment it. `worker.perform` hands it back after each task.
+    # One heap keeps freed arrays, or each scan would fault them in anew, which in a virtual machine
+    # can take as long as screening it. `worker.perform` hands back what is too much.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**30,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_MAX_": 0,
     "distributed.nanny.pre-spawn-environ.MALLOC_ARENA_MAX": 1,
 }
 

@@ -30,6 +30,7 @@ from uxpr_gpu.errors import BackendFault, SetupError
 _LOOK_EVERY_S, _SAY_AFTER_S = 0.25, 20
 _SET_UP_S = 1200  # The first time, Numba compiles for minutes.
 _FAILED_STARTS = 3  # in a row, per worker
+_MOST_SPARE_BYTES = 2**29  # what a scan of 512 x 512 x 512 leaves
 
 log = logging.getLogger(__name__)
 
@@ -277,10 +278,18 @@ class Pool:
         beside = [w for w in self.workers.values() if w.machine and w.machine.allocation == own]
         return beside or [worker]
 
-    def _budget(self, worker: Worker) -> int:
+    def _unclaimed(self, worker: Worker) -> int:
+        """Return the memory of a worker's machine, less what its workers take by themselves."""
         assert worker.machine
         memory_bytes = self._memory[worker.machine.allocation]
         return max(1, memory_bytes - WORKER_BYTES * len(self._beside(worker)))
+
+    def _spare(self, worker: Worker) -> int:
+        """Return how much freed memory a worker may keep, so as not to fault it in again."""
+        return min(_MOST_SPARE_BYTES, self._unclaimed(worker) // (4 * len(self._beside(worker))))
+
+    def _budget(self, worker: Worker) -> int:
+        return self._unclaimed(worker) - self._spare(worker) * len(self._beside(worker))
 
     def _need(self, claim: Claim, worker: Worker) -> float:
         if claim.need_bytes is not None:
@@ -310,7 +319,15 @@ class Pool:
         assert worker.machine
         share = worker.machine.cores // sum(other.slots for other in self._beside(worker))
         threads = self.limits.threads or max(1, share)
-        call = partial(remote.perform, worker.token, self.folder, task, threads, *arguments)
+        call = partial(
+            remote.perform,
+            worker.token,
+            self.folder,
+            self._spare(worker),
+            task,
+            threads,
+            *arguments,
+        )
         self.tasks_sent += 1
         self.tasks_running += 1
         try:

@@ -67,7 +67,7 @@ _LAST = (
     Stage("draw", "host", _draw, ("result",), ("pictures",)),
     Stage("write", "host", _write, ("bag", "result", "pictures"), ("outcome",)),
 )
-#: It runs for several scans at once, on any machine.
+#: Beside a card, it runs for several scans at once, on any machine.
 BATCHED = next(stage for stage in STAGES if stage.name == "hive_cote")
 _FROM_SEGMENTS = next(i for i, stage in enumerate(STAGES) if "measured" in stage.takes)
 

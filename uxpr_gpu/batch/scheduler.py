@@ -1,7 +1,8 @@
-"""A scan's way through the workers: its stages in turn, a batch for HIVE-COTE, and its result.
+"""A scan's way through the workers: its stages in turn, and its result.
 
-Beside a card, that card's worker runs only the stages that need it. All stages of a scan but the
-batch run on one machine, whose workers hand their outputs on through shared memory.
+Without a card, one task runs them all. With one, the card's worker runs only the stages that are
+marked for it, and HIVE-COTE takes several scans in a batch. All stages of a scan but that one run
+on one machine, whose workers hand their outputs on through shared memory.
 
 When a worker is lost, any task that it held could be the cause. Each of those scans starts again,
 with that task alone on a worker, and only one that fails there too is given up. A scan that merely
@@ -28,7 +29,7 @@ from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.system.files import printable
 
-#: A call to HIVE-COTE costs as much as hundreds of segments.
+#: A task costs the command as much for one scan as for several.
 BATCH_BAGS = 8
 _BATCH_WAIT_S, _WATCHING_WAIT_S = 20, 1
 #: Outputs may go missing this often before the pool has noticed any lost worker.
@@ -181,11 +182,12 @@ class ScanScheduler:
 
     def _place(self, stage: Stage) -> Place | None:
         """Return where a stage runs, or None for a batch."""
+        if self.pool.device != "gpu":
+            return Place.HOST
         if stage is BATCHED:
             return None
         is_idle = stage.name == "network" and not self._has_network
-        on_card = stage.place == "card" and self.pool.device == "gpu" and not is_idle
-        return Place.CARD if on_card else Place.HOST
+        return Place.CARD if stage.place == "card" and not is_idle else Place.HOST
 
     def _next_task(self, attempt: _Attempt) -> int:
         """Count the next stages that run in one place."""

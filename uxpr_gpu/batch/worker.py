@@ -1,7 +1,6 @@
 """What runs on a worker. Each task finds the model and backend in the worker's `WorkerState`."""
 
 import socket
-import threading
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
@@ -25,7 +24,13 @@ from uxpr_gpu.predict.table import Features
 from uxpr_gpu.results.manifest import MODEL, model_in_use
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.scans import Scan, peek_source
-from uxpr_gpu.system.machine import allocation, free_memory_bytes, return_freed_memory, usable_cores
+from uxpr_gpu.system.machine import (
+    allocation,
+    free_memory_bytes,
+    resident_bytes,
+    return_freed_memory,
+    usable_cores,
+)
 from uxpr_gpu.unpack.memory import sieving_bytes
 from uxpr_gpu.unpack.working_grid import resample, resampling
 
@@ -36,7 +41,6 @@ _TRAVELLING = ("inspection", "suspects", "rest")
 class WorkerState:
     def __init__(self, token: str, folder: Path, digest: str, card: int | None) -> None:
         self.token, self.outbox, self.card = token, handoff.Outbox(), None
-        self._aeon_lock = threading.Lock()
         if not (folder / MODEL).exists():
             raise SetupError(f"it cannot see {folder}. Every machine needs it under that path.")
         if card is not None:
@@ -49,6 +53,8 @@ class WorkerState:
                 raise SetupError(f"it sees another model in {folder} than this machine does.")
             self.xgboost_device = self.model.ensemble.use_gpu(card is not None)
             self._warm_up()
+        return_freed_memory()
+        self.idle_bytes = resident_bytes()
 
     def on_own_card(self) -> Any:
         return self.card.current() if self.card else nullcontext()
@@ -125,8 +131,7 @@ class WorkerState:
         Return each one's opinions, the seconds for all, and the versions of the libraries.
         """
         values, timings = {"suspects": np.concatenate(suspects)}, Timings()
-        with self._aeon_lock:  # Numba's own thread pool aborts if two threads enter it.
-            every = BATCHED.run(self._screener(threads), values, timings)["rest"]
+        every = BATCHED.run(self._screener(threads), values, timings)["rest"]
         ends = np.cumsum([len(rows) for rows in suspects])
         opinions = [
             {name: opinion[end - len(rows) : end] for name, opinion in every.items()}
@@ -187,8 +192,13 @@ def discard(folder: Path, handles: list[handoff.Handle]) -> None:
         state.outbox.discard(handles)
 
 
-def perform(token: str, folder: Path, task: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a method of the state that `set_up` made, and sort out whose fault any error is."""
+def perform(
+    token: str, folder: Path, spare_bytes: int, task: Callable[..., Any], *arguments: Any
+) -> Any:
+    """Call a method of the state that `set_up` made, and sort out whose fault any error is.
+
+    Up to `spare_bytes` of freed memory are kept for the next task. The command counts on the rest.
+    """
     state = _states.get(folder)
     if state is None or state.token != token:
         return TaskFailure(Cause.WORKER, "its worker was replaced")
@@ -209,7 +219,8 @@ def perform(token: str, folder: Path, task: Callable[..., Any], *arguments: Any)
         message = f"Unexpected {_cause(error)}. Please report this, with run.log."
         return TaskFailure(Cause.SCAN, message, traceback.format_exc())
     finally:
-        return_freed_memory()  # The command counts on it for the other workers.
+        if resident_bytes() > state.idle_bytes + spare_bytes:
+            return_freed_memory()
 
 
 def _cause(error: Exception) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Shape = tuple[int, int, int]
@@ -138,15 +139,15 @@ class Regions:
 
     def shadow(self, axis: int) -> NDArray[np.bool_]:
         """Where any region lies, seen along an axis."""
-        (z, y, x), (nz, ny, nx) = self._corners(), self.shape
+        (z, y, x), (_, ny, nx) = self._corners(), self.shape
+        plane = np.zeros(np.delete(self.shape, axis), np.bool_)
         if axis == 2:
-            return np.bincount(z * ny + y, minlength=nz * ny).reshape(nz, ny) > 0
-        rows, n_rows = (z, nz) if axis else (y, ny)
-        opens = rows.astype(np.int64) * (nx + 1) + x
-        steps = [
-            np.bincount(at, minlength=n_rows * (nx + 1)) for at in (opens, opens + self.length)
-        ]
-        return (steps[0] - steps[1]).reshape(n_rows, -1).cumsum(axis=1)[:, :nx] > 0
+            plane.reshape(-1)[z * ny + y] = True
+        else:
+            _fill(
+                plane.reshape(-1), (z if axis else y) * nx + x, self.length, np.ones(len(x), bool)
+            )
+        return plane
 
     def sample(self, strides: np.ndarray) -> NDArray[np.uint32]:
         """Rows of z, y and x for about one voxel in each block of `strides`."""
@@ -163,11 +164,14 @@ class Regions:
         """Write each region's value (or one value for all) into `onto`, or a volume of zeros."""
         canvas = np.zeros(self.shape, dtype) if onto is None else onto
         per_run = np.broadcast_to(np.asarray(values, dtype), len(self))[self.owner]
-        step = max(1, 2**22 // self.shape[2])  # Bounds the memory taken by voxel indices.
-        for at in range(0, len(self.start), step):
-            start, length = self.start[at : at + step], self.length[at : at + step]
-            canvas.reshape(-1)[_spread(start, length)] = np.repeat(per_run[at : at + step], length)
+        _fill(canvas.reshape(-1), self.start, self.length, per_run)
         return canvas
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def _fill(flat: np.ndarray, start: np.ndarray, length: np.ndarray, values: np.ndarray) -> None:
+    for run in range(len(start)):
+        flat[start[run] : np.int64(start[run]) + length[run]] = values[run]
 
 
 def _merged(shape: Shape, start: np.ndarray, length: np.ndarray, owner: np.ndarray) -> Regions:

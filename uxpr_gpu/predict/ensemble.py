@@ -1,9 +1,10 @@
 """Each classifier's opinion of each segment, and their weighted vote.
 
-It comes in two halves, because XGBoost runs beside the voxel work and the rest on the CPU, where
-they are best given the segments of several bags at once. No row's answer depends on another.
+It comes in two halves, because XGBoost runs beside the voxel work and the rest on the CPU. No row's
+answer depends on another, so they may be given the segments of several bags at once.
 """
 
+import threading
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from uxpr_gpu.predict.table import Features, Probabilities
 from uxpr_gpu.predict.vote import XGBOOST, Weights, combine, scatter_rows
 
 Opinions = dict[str, Probabilities]
+
+_AEON_LOCK = threading.Lock()  # Numba's own thread pool aborts if two threads enter it.
 
 
 class Gated(NamedTuple):
@@ -47,9 +50,10 @@ class Ensemble:
         return features[gated.passed, : max(read, default=0)]
 
     def predict_rest(self, passed: Features) -> Opinions:
-        return {
-            name: m.probabilities(passed) for name, m in self.members.items() if name != XGBOOST
-        }
+        with _AEON_LOCK:
+            return {
+                name: m.probabilities(passed) for name, m in self.members.items() if name != XGBOOST
+            }
 
     def combine(self, gated: Gated, rest: Opinions) -> Opinions:
         """Return the opinions of every member and ensemble, and the vote."""

@@ -36,6 +36,8 @@ class Member:
         found = np.zeros((len(features), len(self.odds)))
         if self.estimator is None or not len(features):
             found[:, self.classes] = 1
+        elif type(self.estimator).__name__ == "TimeSeriesForestClassifier":
+            found[:, self.classes] = _ask_forest(self.estimator, _read(features, self.columns))
         else:
             found[:, self.classes] = self.estimator.predict_proba(_read(features, self.columns))
         found *= self.odds
@@ -44,7 +46,19 @@ class Member:
 
 def _read(features: Features, columns: int | None) -> Features:
     """Curves are copied, as some of aeon's classifiers write to their input."""
-    return features[:, :columns].astype(np.float64) if columns else features
+    return features[:, :columns].astype(np.float64, "C") if columns else features
+
+
+def _ask_forest(forest: Any, curves: Features) -> Probabilities:
+    """Return a Time Series Forest's `predict_proba`, without its check of the input for each tree.
+
+    Those checks take longer than a bag's arithmetic.
+    """
+    votes = [
+        tree.predict_proba(intervals._transform(curves[:, None]).astype(np.float32), False)
+        for tree, (intervals,) in zip(forest.estimators_, forest.intervals_, strict=True)
+    ]
+    return np.sum(votes, axis=0) / len(votes)
 
 
 def fit_member(name: str, table: Table, n_classes: int, settings: Predicting, gpu: bool) -> Member:

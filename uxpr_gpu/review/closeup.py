@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -14,6 +15,9 @@ SIDE = 200  # pixels
 _LEAST_WIDTH_MM = 100
 
 Colour = tuple[int, int, int]
+
+#: Returns Pillow's own font at a size.
+font = cache(ImageFont.load_default)
 
 
 def draw_closeup(
@@ -55,7 +59,7 @@ def draw_closeup(
             (4, 2),
             caption,
             "black",
-            ImageFont.load_default(11),
+            font(11),
             stroke_width=1,
             stroke_fill="white",
         )

@@ -3,13 +3,13 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
 from uxpr_gpu.extract.boxed import find_pieces, pose_of
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree
-from uxpr_gpu.review.closeup import draw_closeup
+from uxpr_gpu.review.closeup import draw_closeup, font
 from uxpr_gpu.review.volume import METAL_LEVELS, voxels_of
 
 WIDTH, HEIGHT = 560, 340  # of each window
@@ -74,5 +74,5 @@ def _drawing(levels: np.ndarray, step_mm: float, metal: bool) -> Image.Image:
     draw, bar_mm = ImageDraw.Draw(sheet), 10 if zoom > 3 * step_mm else 50
     end = _GAP + bar_mm * zoom / step_mm
     draw.line([_GAP, HEIGHT - 8, end, HEIGHT - 8], 40, 2)
-    draw.text((end + 6, HEIGHT - 16), f"{bar_mm} mm", 40, ImageFont.load_default(12))
+    draw.text((end + 6, HEIGHT - 16), f"{bar_mm} mm", 40, font(12))
     return sheet

@@ -4,11 +4,12 @@ import io
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.repack.findings import Findings
+from uxpr_gpu.review.closeup import font
 from uxpr_gpu.review.surfaces import Camera
 from uxpr_gpu.scans.geometry import spacing_of
 
@@ -35,7 +36,8 @@ def draw_bag(segments: Segments, found: Findings) -> bytes:
 
 
 def _tints(found: Findings) -> Iterator[tuple[Regions, tuple[int, int, int]]]:
-    yield found.voted, _SUSPECT
+    if len(found.voted):
+        yield found.voted, _SUSPECT
     turn = (found.numbers - 1) % len(COLOURS)
     for i in np.unique(turn)[::-1]:
         yield found.likely.select(turn == i), COLOURS[i]
@@ -49,9 +51,9 @@ def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
         np.rint((per_mm * spacing_mm * shape)[[across, down]]).astype(int).clip(1).tolist()
     )
 
-    def fitted(plane: np.ndarray) -> Image.Image:
+    def fitted(plane: np.ndarray, how: Image.Resampling = Image.Resampling.BICUBIC) -> Image.Image:
         plane = (plane.T if down > across else plane)[:: -1 if upward else 1]
-        return Image.fromarray(plane).resize((width, height))
+        return Image.fromarray(plane).resize((width, height), how)
 
     grey = fitted(segments.projections[axis])
     image = grey.convert("RGB")
@@ -60,7 +62,7 @@ def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
             tuple(round(a * c + b) for c in colour) for a, b in ((0.25, 0), (0.5, 0.5 * 255))
         )
         tinted = ImageOps.colorize(grey, dark, light, colour, midpoint=110)
-        image.paste(tinted, mask=fitted(regions.shadow(axis) * np.uint8(255)))
+        image.paste(tinted, mask=fitted(regions.shadow(axis) * np.uint8(255), Image.Resampling.BOX))
 
     panel = Image.new("RGB", (PANEL, PANEL), "white")
     corner = (PANEL - np.array([width, height])) // 2
@@ -88,13 +90,12 @@ def _solid(segments: Segments, found: Findings) -> Image.Image:
         light, cover = camera.shade(segments.regions.select(segments.parent < 0), coarseness=2)
         panel.paste(ImageOps.colorize(light, (120, 125, 135), (240, 242, 246)), mask=cover)
         for regions, colour in _tints(found):
-            if len(regions):
-                light, cover = camera.shade(regions)
-                lit = ImageOps.colorize(light, "black", tuple(min(255, c + 45) for c in colour))
-                panel.paste(lit, mask=cover)
+            light, cover = camera.shade(regions)
+            lit = ImageOps.colorize(light, "black", tuple(min(255, c + 45) for c in colour))
+            panel.paste(lit, mask=cover)
     _caption(draw, (MARGIN, 3), "In 3D, from above")
     return panel
 
 
 def _caption(draw: ImageDraw.ImageDraw, at: tuple[float, float], text: str) -> None:
-    draw.text(at, text, INK, ImageFont.load_default(13))
+    draw.text(at, text, INK, font(13))

@@ -88,6 +88,13 @@ def _from_environment(name: str) -> float:
     return (int(text) if text.isdecimal() else 0) or math.inf
 
 
+def resident_bytes() -> int:
+    """Return the memory that this process holds."""
+    import psutil
+
+    return psutil.Process().memory_info().rss
+
+
 def return_freed_memory() -> None:
     with suppress(AttributeError):  # Only glibc has it.
         ctypes.CDLL(None).malloc_trim(0)

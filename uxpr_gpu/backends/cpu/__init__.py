@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +29,15 @@ from uxpr_gpu.geometry.regions import Regions
 from uxpr_gpu.system.machine import in_threads, usable_cores
 
 Volume = NDArray[np.uint8]
-#: Takes a level's runs, its flips, how many thresholds it stands for, and the rows to paint.
-Painter = Callable[[Cut, NDArray[np.uint32], int, paint.Band], None]
+
+
+class _Level(NamedTuple):
+    value: int
+    weight: int  # how many thresholds it stands for
+
+
+#: Takes a level's runs, its flips, the level, and the rows to paint.
+Painter = Callable[[Cut, NDArray[np.uint32], _Level, paint.Band], None]
 
 
 class CpuBackend:
@@ -63,8 +70,8 @@ class CpuBackend:
         outputs = np.zeros((len(plan.scales), *volume.shape), np.uint8)
         marks, bands = outputs.reshape(-1), self._bands(rows)
 
-        def mark(cut: Cut, flips: NDArray[np.uint32], weight: int, band: paint.Band) -> None:
-            paint.mark_steps(rows, cut, flips, weight, marks, band)
+        def mark(cut: Cut, flips: NDArray[np.uint32], level: _Level, band: paint.Band) -> None:
+            paint.mark_steps(rows, cut, flips, level.weight, marks, band)
 
         self._each_level(rows, plan, mark)
         in_threads(self.threads, lambda thread: paint.sum_marks(rows, marks, bands[thread]))
@@ -74,8 +81,11 @@ class CpuBackend:
         rows = as_rows(volume, plan)
         words = np.zeros(Masks.layout(len(plan.scales) - 1, volume.shape), np.uint64)
 
-        def set_bits(cut: Cut, flips: NDArray[np.uint32], _weight: int, band: paint.Band) -> None:
-            paint.paint_channels(rows, cut, flips, plan, _by_row(words), band)
+        highest: dict[paint.Band, int] = {}
+
+        def set_bits(cut: Cut, flips: NDArray[np.uint32], level: _Level, band: paint.Band) -> None:
+            highest[band] = top = max(highest.get(band, 0), level.value)
+            paint.paint_channels(rows, cut, flips, plan, _by_row(words), band, top == level.value)
 
         self._each_level(rows, plan, set_bits)
         return Masks(words, volume.shape)
@@ -154,18 +164,18 @@ class CpuBackend:
         present = np.zeros(256, np.bool_)
         counts.mark_present(rows.voxels, rows.nx, rows.low, rows.high, present)
         levels, weights = distinct_levels(present, plan)
-        waiting = deque(zip(levels.tolist(), weights.tolist(), strict=True))
+        waiting = deque(map(_Level, levels.tolist(), weights.tolist()))
         bands = [(band, threading.Lock()) for band in self._bands(rows)]
 
         def work(thread: int) -> None:
             cutter = Cutter(rows, plan)
             try:
-                for level, weight in _drain(waiting):
-                    cut = cutter.cut(level)
+                for level in _drain(waiting):
+                    cut = cutter.cut(level.value)
                     flips = find_flips(cut, plan)
                     for band, lock in bands[thread:] + bands[:thread]:
                         with lock:
-                            painter(cut, flips, weight, band)
+                            painter(cut, flips, level, band)
             finally:
                 waiting.clear()  # An error or Ctrl-C in one thread stops the others.
 
@@ -178,7 +188,7 @@ def _by_row(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return words.reshape(count, nz * ny, per_row)
 
 
-def _drain(waiting: deque[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+def _drain(waiting: deque[_Level]) -> Iterator[_Level]:
     with suppress(IndexError):
         while True:
             yield waiting.popleft()

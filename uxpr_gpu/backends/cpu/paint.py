@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint8, uint32, uint64
 from numpy.typing import NDArray
 
-from uxpr_gpu.backends.cpu.bits import inlined, lean, lowest_bit, prefetch, prefix_sum_32
+from uxpr_gpu.backends.cpu.bits import compiled, inlined, lean, lowest_bit, prefetch, prefix_sum_32
 from uxpr_gpu.backends.cpu.runs import Cut, Rows, run_stop
 from uxpr_gpu.backends.plan import Plan
 
@@ -66,7 +66,7 @@ def sum_marks(rows: Rows, marks: NDArray[np.uint8], band: Band) -> None:
                     marks[uint64(at + x)] += marks[uint64(at - n + x)]
 
 
-@lean
+@compiled
 def paint_channels(
     rows: Rows,
     cut: Cut,
@@ -74,24 +74,51 @@ def paint_channels(
     plan: Plan,
     channels: NDArray[np.uint64],
     band: Band,
+    is_highest: bool,
 ) -> None:
-    """Set the bits of the voxels that changed between scales k and k + 1 in `channels[k, row]`."""
+    """Set the bits of the voxels that changed between scales k and k + 1 in `channels[k, row]`.
+
+    A bright region lies within one of every lower level. So if only lower levels have painted this
+    band (`is_highest`), and one of its voxels is set in a channel, all of them are.
+    """
+    wanted = np.empty(len(flips), np.uint32)
+    for label in range(len(flips)):
+        wanted[label] = _channels_of(flips[label], cut.colour[label], plan.dark_too)
+    _paint_runs(rows, cut, wanted, cut.colour * np.uint8(is_highest), channels, band)
+
+
+@inlined
+def _channels_of(flips: int, colour: int, dark_too: bool) -> int:
+    """Return a bit for each channel that a region with these flips belongs to."""
+    bright, left, wanted = (colour ^ flips) & 1, uint64(flips >> uint32(1)), uint64(0)
+    while left:
+        rest = left & (left - uint64(1))
+        wanted |= (left ^ rest) * uint64(bright | dark_too)
+        bright, left = bright ^ 1, rest
+    return wanted
+
+
+@lean
+def _paint_runs(
+    rows: Rows, cut: Cut, wanted: np.ndarray, may_skip: np.ndarray, channels: np.ndarray, band: Band
+) -> None:
     row = band[0]
     for run in range(cut.first_run[row], cut.first_run[band[1]]):
         label = cut.label[uint64(run)]
-        left = uint64(flips[label] >> uint32(1))
+        left = uint64(wanted[label])
         if not left:
             continue
-        colour = (cut.colour[label] ^ flips[label]) & 1
         while cut.first_run[uint64(row + 1)] <= run:
             row += 1
         start, stop = np.int64(cut.x[uint64(run)]), run_stop(cut, run, rows.nx)
         while left:
-            if colour or plan.dark_too:
-                words = channels[lowest_bit(left), row]
+            channel = lowest_bit(left)
+            words = channels[channel, row]
+            if may_skip[label] and words[uint64(start >> 6)] >> uint64(start & 63) & uint64(1):
+                wanted[label] ^= 1 << channel
+            else:
                 for word in range(start >> 6, (stop + 63) >> 6):
                     words[uint64(word)] |= bits_in(word, start, stop)
-            colour ^= 1
             left &= left - uint64(1)
 
 

@@ -80,15 +80,11 @@ class Cutter:
         self._recent.edges[-1, -1] = 1 << rows.nx % 64
         # Noisy air takes a run for every few voxels. Pages never written cost no memory.
         room = len(rows.voxels) // 3 + 4 * (rows.nx + _SPARE)
-        self._cut = Cut(
-            np.full(len(rows.low) + 1, BACKGROUND + 1, np.uint32),
-            x=np.zeros(room, np.uint32),
-            label=np.zeros(room, np.uint32),
-            region=np.zeros(room, np.uint32),
-            size=np.zeros(room, np.uint32),
-            colour=np.zeros(room, np.uint8),
-            aligned=np.zeros(room, np.uint32),
-        )
+        kinds = np.uint32, np.uint32, np.uint32, np.uint32, np.uint8, np.uint32
+        buffers: list[np.ndarray] = [np.empty(room, kind) for kind in kinds]
+        for buffer in buffers:
+            buffer[: BACKGROUND + 1] = 0
+        self._cut = Cut(np.full(len(rows.low) + 1, BACKGROUND + 1, np.uint32), *buffers)
         self._cut.label[BACKGROUND] = self._cut.region[BACKGROUND] = BACKGROUND
 
     def cut(self, level: int) -> Cut:
@@ -151,8 +147,9 @@ def _label_rows(
     while row < len(rows.low):
         next_place = place + 1 if place < ny else 0
         if rows.last_level[uint64(row)] < level:
-            first_run[uint64(row + 1)] = run
-            row, place, y = row + 1, next_place, y + 1 if y + 1 < ny else 0
+            end = _next_listed(rows.last_level, row + 1, level)
+            first_run[row + 1 : end + 1] = run
+            row, place, y = end, end % (ny + 1), end % ny
             continue
         if max(run + rows.nx, cut.aligned[0] + 4 * rows.nx) + _SPARE >= len(cut.x):
             break
@@ -191,6 +188,19 @@ def _label_rows(
         row, run, place = row + 1, end, next_place
         y = y + 1 if y + 1 < ny else 0
     return row, n_labels
+
+
+@lean
+def _next_listed(last_level: NDArray[np.uint8], row: int, level: int) -> int:
+    """The first row from this one on that is not background, or the number of rows."""
+    while row + 64 <= len(last_level):
+        listed = threshold_64(last_level, row, level)
+        if listed:
+            return row + lowest_bit(listed)
+        row += 64
+    while row < len(last_level) and last_level[uint64(row)] < level:
+        row += 1
+    return row
 
 
 @inlined

@@ -28,9 +28,9 @@ class Groups:
         self._firm = self._weight * links.diagonal() + 1e-12
 
         proposed = chain(self._singles(), self._joined() if join_parts else ())
-        masks = np.array([*{mask.tobytes(): mask for mask in proposed}.values()])
+        masks = _distinct(np.array([*proposed]))
         inner = parts.holds & ~np.eye(len(parts), dtype=bool)
-        masks = np.unique(masks & ~_reached(masks, inner), axis=0)
+        masks = _distinct(masks & ~_reached(masks, inner))
         self.members = masks[masks.any(axis=1)]  # None holds another.
         self.inside = _reached(self.members, parts.holds)
         self.around = _reached(self.members, parts.holds.T) & ~self.inside
@@ -137,6 +137,12 @@ class Groups:
             left *= (1 - self.core @ self.linked[i]) ** 2 * (1 - boxed**2 / 2)
             left[(self.members & (self.inside[i] | self.around[i])).any(axis=1)] = 0
         return np.array([*chosen]), np.array([*chosen.values()])
+
+
+def _distinct(masks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return `np.unique(masks, axis=0)`, which is far slower."""
+    packed = np.packbits(masks, axis=1)
+    return masks[np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True)[1]]
 
 
 def _reached(masks: NDArray[np.bool_], relation: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -83,11 +83,13 @@ class Parts:
     def near_pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The larger of each pair comes first. Each part is paired with itself too."""
         order = np.argsort(-self.volume, kind="stable")
-        near = [
-            order[k:][np.linalg.norm(self._gaps(a, order[k:]).clip(0), axis=1) < _FARTHEST_MM]
-            for k, a in enumerate(order)
-        ]
-        return np.repeat(order, list(map(len, near))), np.concatenate(near)
+        low, high = self.boxes[order].transpose(1, 2, 0)
+        squares = np.zeros((len(self), len(self)))
+        for start, stop in zip(low, high, strict=True):
+            gaps = np.subtract.outer(start, stop)
+            squares += np.maximum(gaps, gaps.T).clip(0) ** 2
+        first, second = np.nonzero(np.triu(np.sqrt(squares) < _FARTHEST_MM))
+        return order[first], order[second]
 
     def links(self, linker: Member) -> NDArray[np.float64]:
         """[a, b]: the probability that both lie within one object. [a, a] is that a does."""
@@ -102,46 +104,44 @@ class Parts:
 
         How electrical they seem is left out: two devices that touch would then be taken for one.
         """
-        turn = abs(self.axes[a].transpose(0, 2, 1) @ self.axes[b])
-        gaps, own = self._gaps(a, b), volumes(self.boxes)
-        ends = np.stack((self.boxes[a], self.boxes[b]))
-        both = (ends[:, :, 1].max(axis=0) - ends[:, :, 0].min(axis=0)).prod(axis=1)
-        one, other = self.guesses[a], self.guesses[b]
+        turn = np.asfortranarray(abs(self.axes[a].transpose(0, 2, 1) @ self.axes[b]))
+        (low_a, high_a), (low_b, high_b) = (_rows(self.boxes, k).transpose(1, 0, 2) for k in (a, b))
+        gaps, own = np.maximum(low_a - high_b, low_b - high_a), volumes(self.boxes)
+        both = (np.maximum(high_a, high_b) - np.minimum(low_a, low_b)).prod(axis=1)
+        one, other = _rows(self.guesses, a), _rows(self.guesses, b)
         agreed = np.minimum(one[:, 1], other[:, 1]) - np.maximum(one[:, 0], other[:, 0])
         agreed, guessed = agreed.clip(0).prod(axis=1), volumes(self.guesses)
-        centres = self.tree["centre"]
+        apart = _rows(self.tree["centre"], a) - _rows(self.tree["centre"], b)
+        ancestor = _rows(self._summaries, self.ancestor[a, b])
         columns = {
-            **prefixed("from_larger", self._relative_to(a, b)),
-            **prefixed("from_smaller", self._relative_to(b, a)),
+            **prefixed("from_larger", self._relative_to(a, b, ancestor)),
+            **prefixed("from_smaller", self._relative_to(b, a, ancestor)),
             **named("cosine", AXES, turn.diagonal(0, 1, 2)),
             "cosine_thin_to_long": turn[:, 0, 2],
             "cosine_long_to_thin": turn[:, 2, 0],
             "worst_alignment": turn.max(axis=2).min(axis=1),
-            "centre_distance": np.linalg.norm(centres[a] - centres[b], axis=1),
+            "centre_distance": np.linalg.norm(apart, axis=1),
             "widest_box_gap": gaps.max(axis=1),
             "box_distance": np.linalg.norm(gaps.clip(0), axis=1),
             "joint_box_over_larger": both / own[a],
             "joint_box_over_smaller": both / own[b],
             "joint_box_over_sum": both / (own[a] + own[b]),
             "larger_holds_smaller": self.holds[a, b],
-            **named("common_ancestor", _SUMMARY, self._summaries[self.ancestor[a, b]]),
+            **named("common_ancestor", _SUMMARY, ancestor),
             "guess_overlap_of_larger": agreed / guessed[a],
             "guess_overlap_of_smaller": agreed / guessed[b],
             "guess_iou": agreed / (guessed[a] + guessed[b] - agreed),
         }
         return single_precision(columns)
 
-    def _gaps(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        low, high = self.boxes.transpose(1, 0, 2)
-        return np.maximum(low[a] - high[b], low[b] - high[a])
-
-    def _relative_to(self, a: np.ndarray, b: np.ndarray) -> Columns:
+    def _relative_to(self, a: np.ndarray, b: np.ndarray, ancestor: np.ndarray) -> Columns:
         """Where b lies and how wide it is, along a's axes; and whether a's object reaches it."""
-        axes, radii, centre = self.axes[a], self.radii[a], self.tree["centre"]
-        signed = np.einsum("ni,nij->nj", centre[b] - centre[a], axes)
-        offset, width = abs(signed), np.sqrt((self.tree["spread"][b] @ axes * axes).sum(axis=1))
-        reach = np.where(signed > 0, self.reach_mm[a, 1], self.reach_mm[a, 0])
-        own, ancestor = self._summaries[self.rows[a]], self._summaries[self.ancestor[a, b]]
+        axes, radii, centre = _rows(self.axes, a), _rows(self.radii, a), self.tree["centre"]
+        signed = ((_rows(centre, b) - _rows(centre, a))[..., None] * axes).sum(axis=1)
+        spread = np.asfortranarray(self.tree["spread"][b] @ self.axes[a])
+        offset, width = abs(signed), np.sqrt((spread * axes).sum(axis=1))
+        down, up = _rows(self.reach_mm, a).transpose(1, 0, 2)
+        reach, own = np.where(signed > 0, up, down), _rows(self._summaries, self.rows[a])
         return {
             **named("offset", AXES, offset),
             **named("other_width", AXES, width),
@@ -153,9 +153,14 @@ class Parts:
             **named("ancestor_ratio", _SUMMARY[:2], ancestor[:, :2] / (own[:, :2] + 1)),
             **named("offset_over_reach", AXES, offset / reach),
             "worst_offset_over_reach": (offset / reach).max(axis=1),
-            **named("object_length", AXES, self.reach_mm[a].sum(axis=1)),
+            **named("object_length", AXES, down + up),
             "worst_far_side_over_reach": ((offset + 1.5 * width) / reach).max(axis=1),
         }
+
+
+def _rows(table: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """Return `table[which]`, stored by column: NumPy is slow along a short, contiguous axis."""
+    return np.ascontiguousarray(table.T).take(which, axis=-1).T
 
 
 def _lowest_common_ancestor(tree: SegmentTree, rows: NDArray[np.int64]) -> NDArray[np.int64]:
