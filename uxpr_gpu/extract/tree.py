@@ -25,11 +25,13 @@ TREE = np.dtype(
 
 
 def build_tree(segments: Segments) -> SegmentTree:
-    tree, levels = np.empty(len(segments), TREE), np.arange(256)
+    tree, levels = np.empty(len(segments), TREE), np.arange(256.0)
+    # These sums are whole numbers, and so exact.
+    sums, squares = (segments.histograms.astype(float) @ np.column_stack((levels, levels**2))).T
     tree["channel"], tree["parent"] = segments.channel, segments.parent
     tree["volume"] = segments.voxels * segments.voxel_mm3
-    tree["level"] = segments.histograms @ levels / segments.voxels
-    mean_square = segments.histograms @ levels**2 / segments.voxels
+    tree["level"] = sums / segments.voxels
+    mean_square = squares / segments.voxels
     tree["deviation"] = np.sqrt((mean_square - tree["level"] ** 2).clip(0))
     tree["box"] = segments.boxes * spacing_of(segments.affine)
     tree["centre"], tree["spread"] = centre_and_spread(segments, dense=False)
