@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -45,8 +45,6 @@ from uxpr_gpu.training.network.fit import NetworkTraining, interpolated
 from uxpr_gpu.training.samples import make_sample
 from uxpr_gpu.training.trainer import TrainingSample
 
-T = TypeVar("T")
-
 _BAGS_IN_MEMORY, _STEPS_A_TURN, _BOOSTED_ROWS = 200, 400, 600_000
 _COARSEST_MM = 4
 _THRESHOLD, _NAMED_FROM = 0.45, 0.5  # chosen on the second generator's tuning half
@@ -76,7 +74,7 @@ def _load(path: Path) -> Any:
     return pickle.loads(path.read_bytes())
 
 
-def _kept(path: Path, make: Callable[[], T]) -> T:
+def _kept[T](path: Path, make: Callable[[], T]) -> T:
     if not path.exists():
         _save(path, make())
     return _load(path)

@@ -1,6 +1,8 @@
 """Other libraries read the exports, and find each device on its own voxels."""
 
+import json
 import shutil
+import subprocess
 
 import nibabel
 import numpy as np
@@ -9,9 +11,23 @@ import pytest
 import SimpleITK as sitk
 from PIL import Image
 
-from tests.toys import HOSTILE, OUTER, here, rows_of, write_scan
+from tests.toys import HOSTILE, OUTER, ROOT, here, rows_of, write_scan
 
 DEVICE_VOXELS, DEVICE_HU = np.prod(OUTER), 1000  # Nothing else in a toy bag is as dense.
+
+
+READ_REPORT = """
+import json, sys, pydicos
+plain = lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+print(json.dumps(pydicos.TDRLoader(sys.argv[1]).get_data(), default=plain))
+"""
+
+
+def read_by_pydicos(path):
+    if not (ROOT / ".venv-dicos/installed").exists():
+        pytest.skip("scripts/test found no Python 3.11 or 3.12 to install pydicos with")
+    command = [ROOT / ".venv-dicos/bin/python", "-I", "-c", READ_REPORT, path]
+    return json.loads(subprocess.check_output(command))
 
 
 def export(morning, scan, kind, path, *options):
@@ -55,12 +71,8 @@ def test_a_mask_lies_on_a_tilted_series(morning, tmp_path, kind, name):
 
 
 def test_pydicos_reads_the_threat_report(morning, tmp_path):
-    pydicos = pytest.importorskip("pydicos")
     path = export(morning, "frames.dcm", "dicos", tmp_path / "a.dcs")
-    report, scan = (
-        pydicos.TDRLoader(path).get_data(),
-        pydicom.dcmread(morning / "archive/frames.dcm"),
-    )
+    report, scan = read_by_pydicos(path), pydicom.dcmread(morning / "archive/frames.dcm")
     painted = np.zeros(scan.pixel_array.shape, bool)
     for threat in report["PTOs"]:
         base, extent = ([int(threat[key][axis]) for axis in "zyx"] for key in ("Base", "Extent"))
@@ -70,15 +82,15 @@ def test_pydicos_reads_the_threat_report(morning, tmp_path):
     assert [threat["Assessment"]["probability"] for threat in report["PTOs"]] == pytest.approx(
         [float(row["probability"]) for row in rows], abs=1e-5
     )
-    assert (report["OOIID"], report["AlarmDecision"].name) == ("BAG 7", "enumAlarm")
+    assert (report["OOIID"], report["AlarmDecision"]) == ("BAG 7", "ALARM_DECISION.enumAlarm")
     referred = pydicom.dcmread(path).ReferencedStudySequence[0]
     assert referred.ReferencedSOPInstanceUID == scan.SOPInstanceUID
 
     for name, threats in (("lane0/bag0.nii", 0), (HOSTILE, 1)):
         path = export(morning, name, "dicos", tmp_path / "b.dcs", "--overwrite")
-        report = pydicos.TDRLoader(path).get_data()
+        report = read_by_pydicos(path)
         assert len(report["PTOs"]) == threats
-        assert report["AlarmDecision"].name == ("enumAlarm" if threats else "enumClear")
+        assert report["AlarmDecision"].endswith("enumAlarm" if threats else "enumClear")
 
 
 def test_a_name_from_the_summary_draws_the_channels(morning, tmp_path):
@@ -143,4 +155,4 @@ def test_a_threat_report_refers_to_the_slices_of_each_threat(morning, tmp_path):
         for t in report.ThreatSequence
     ]
     assert sorted(referred, key=lambda own: uids.index(own[0])) == [uids[2:10], uids[13:21]]
-    assert len(pytest.importorskip("pydicos").TDRLoader(path).get_data()["PTOs"]) == 2
+    assert len(read_by_pydicos(path)["PTOs"]) == 2

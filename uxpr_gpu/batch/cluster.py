@@ -19,6 +19,7 @@ from distributed import Client, Nanny, Scheduler, Security
 from distributed.core import Status
 
 from uxpr_gpu.backends.choose import Choice, Device, choose
+from uxpr_gpu.batch.tls import IsolatingSecurity
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.process import spawning
@@ -87,7 +88,7 @@ def worker_specs(
 async def started(plan: list[WorkerSpec], memory_bytes: int) -> AsyncIterator[Client]:
     """A cluster on loopback only. Its throwaway keys keep the machine's other users out."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    security = Security.temporary()
+    security = IsolatingSecurity.temporary()
     shared = {"host": _LOOPBACK, "protocol": "tls", "security": security, "dashboard": False}
     shared["dashboard_address"] = f"{_LOOPBACK}:0"
     async with AsyncExitStack() as stack:
@@ -135,7 +136,7 @@ async def joined(address: str) -> AsyncIterator[Client]:
             ":" not in address and ("/" in address or address.endswith(".json"))
         )
         contact = json.loads(Path(address).read_bytes())["address"] if is_file else address
-        client = await _client(contact, Security())
+        client = await _client(contact, IsolatingSecurity())
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise SetupError(
             f"{address}: cannot join this scheduler ({error}). "

@@ -132,7 +132,7 @@ class Pool:
                     last_usable, has_said = clock(), False
                 elif self._none_can_start or clock() - last_usable > self.limits.wait_s:
                     last = (
-                        f" The last could not start: {self._start_failures[-1]}"
+                        f" The last could not start: {self._start_failures[-1].rstrip('.')}."
                         if self._start_failures
                         else ""
                     )

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import xxhash
 
@@ -17,8 +17,6 @@ from uxpr_gpu.system.files import printable
 #: A file's times are too coarse to show a second change that comes sooner than this.
 _QUIET_S = 2
 _BUFFER_BYTES = 2**19  # It stays in the cache.
-
-T = TypeVar("T")
 
 
 class Contents(NamedTuple):
@@ -46,7 +44,7 @@ def current_digest(source: Source) -> str:
         return ""
 
 
-def read_unchanging(
+def read_unchanging[T](
     source: Source, reading: Reading, read: Callable[[Source, Reading], T]
 ) -> tuple[T, Contents]:
     """Call `read`, and return with its answer what the files held all the while."""

@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain, compress
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from uxpr_gpu.scans.formats.dicom_identity import Identity
 from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.scan import Ignored, Source
 from uxpr_gpu.system.files import printable
-
-T = TypeVar("T")
 
 
 class Piece:
@@ -73,7 +70,7 @@ def assemble(pieces: list[Piece], unnamed: set[Path]) -> tuple[list[Source], lis
     return list(_labelled(sources)), ignored
 
 
-def _by(items: Iterable[T], key: Callable[[T], Hashable]) -> dict:
+def _by[T](items: Iterable[T], key: Callable[[T], Hashable]) -> dict:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

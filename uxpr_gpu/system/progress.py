@@ -3,11 +3,8 @@
 import io
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 _LOG_EVERY_S = 30
 
@@ -36,7 +33,7 @@ def progress_bar(title: str, unit: str, total: int, show: bool = True) -> tqdm:
     )
 
 
-def tracked(items: Iterable[T], title: str, unit: str, total: int, show: bool) -> Iterator[T]:
+def tracked[T](items: Iterable[T], title: str, unit: str, total: int, show: bool) -> Iterator[T]:
     with progress_bar(title, unit, total, show) as bar:
         for item in items:
             bar.update()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import cupy
 import numpy as np
@@ -34,8 +34,6 @@ from uxpr_gpu.geometry.regions import Regions
 _BYTES_PER_RUN = 48
 _LINES_PER_RUN = 4  # They take about as much.
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
 
 class Tuning(NamedTuple):
     """Choices that change speed and memory, never a result. `scripts/gpu_check` sweeps them."""
@@ -47,7 +45,7 @@ class Tuning(NamedTuple):
     pooled: bool = True  # Without the pool, a memory checker sees where each array ends.
 
 
-def _allocating(method: Method) -> Method:
+def _allocating[Method: Callable[..., Any]](method: Method) -> Method:
     @wraps(method)
     def call(self: "CudaBackend", *arguments: Any, **options: Any) -> Any:
         with cupy.cuda.using_allocator(memory.allocate if self.tuning.pooled else None):

@@ -7,7 +7,6 @@ are the scanner's (z, y, x). Where parts overlap, the later one wins.
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +15,6 @@ from uxpr_gpu.simulate.things.materials import Material
 
 Triple = tuple[float, float, float]
 Matrix = NDArray[np.float64]
-T = TypeVar("T")
 
 ORIGIN = (0.0, 0.0, 0.0)
 OPEN = -1000.0  # As a wall's thickness: there is no wall across this axis.
@@ -68,7 +66,7 @@ class Dice:
     def count(self, least: int, most: int) -> int:
         return int(self.rng.integers(least, most + 1))
 
-    def pick(self, *options: T) -> T:
+    def pick[T](self, *options: T) -> T:
         return options[self.count(0, len(options) - 1)]
 
     def within(self, length: float, depth: float, width: float) -> Triple:
