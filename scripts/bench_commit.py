@@ -1,6 +1,6 @@
 """Time this checkout against an earlier commit in one run, and check that their results agree.
 
-The two take turns, each in a process of its own, on one thread and with this Python's libraries.
+The two take turns, each in a process of its own, on one thread.
 """
 
 import argparse
@@ -45,14 +45,19 @@ def take_turn(scans: str, model: str, folder: str) -> None:
     print(json.dumps([seconds, digest.hexdigest()]))
 
 
-def compare(scans: Path, model: Path, checkouts: list[Path], repeats: int) -> bool:
-    """Print the median times, and return whether this checkout verifies the earlier one's run."""
+def compare(scans: Path, model: Path, checkouts: dict[Path, str], repeats: int) -> bool:
+    """Print the median times, and return whether this checkout verifies the earlier one's run.
+
+    `checkouts` gives each one's Python, the earlier one first.
+    """
     seconds, digests = defaultdict(list), set()
     with tempfile.TemporaryDirectory() as scratch:
-        for turn, checkout in enumerate(checkouts * repeats):
-            command = [sys.executable, __file__, "--turn", scans, model, f"{scratch}/{turn}"]
+        for turn, checkout in enumerate([*checkouts] * repeats):
+            command = [checkouts[checkout], __file__, "--turn", scans, model, f"{scratch}/{turn}"]
             environment = os.environ | {"PYTHONPATH": str(checkout)}
-            output = subprocess.run(command, env=environment, capture_output=True, check=True)
+            output = subprocess.run(command, env=environment, capture_output=True, text=True)
+            if output.returncode:
+                sys.exit(output.stderr)
             times, digest = json.loads(output.stdout)
             digests.add(digest)
             for name, taken in times.items():
@@ -75,6 +80,7 @@ def main() -> int:
     add("commit")
     add("model", type=Path, help="one that both can open")
     add("folders", type=Path, nargs="*", help="of scans, beside the simulated ones")
+    add("--python", default=sys.executable, help="with the libraries that the commit needs")
     add("--voxel-mm", type=float, nargs="*", default=[2, 1], help="1 is 512 cubed")
     add("--bags", type=int, default=8, help="of each size; every second one is crowded")
     add("--seed", type=int, default=2000)
@@ -89,7 +95,7 @@ def main() -> int:
                 contents = "crowded" if i % 2 else "named"
                 scan = simulate_bag(args.seed, i, voxel_mm, contents=contents).scan
                 write_nifti(folder / f"{i}.nii", scan.hu, scan.affine)
-        checkouts = [Path(scratch), ROOT]
+        checkouts = {Path(scratch): args.python, ROOT: sys.executable}
         agree = [compare(f, args.model, checkouts, args.repeats) for f in folders + args.folders]
     return not all(agree)
 

@@ -15,33 +15,33 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 
-from uxpr_gpu import load_model, read_scan
+from uxpr_gpu import Scan, load_model, read_scan
 from uxpr_gpu.backends.choose import make_backend
-from uxpr_gpu.batch import handoff, worker
+from uxpr_gpu.batch import handoff
 from uxpr_gpu.diagnostics.verdicts import require
-from uxpr_gpu.pipeline import Timings, find_segments, measure
+from uxpr_gpu.pipeline import STAGES, Screener, Stage, Timings, examine
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.scans.nifti import write_nifti
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.unpack.levels import scan_levels
 
 SCRIPTS = Path(__file__).resolve().parent
 STAND_IN = SCRIPTS.parent / "tests/host_gpu/stand_in"
 WARM_UP_BAGS = 8
+UNDER_THE_LOCK = "unpack", "extract"
 
 
-def record(scan_path: Path, model: Path, tape_path: Path) -> None:
-    """Note the shape of each array that the card makes, and the values of those downloaded."""
+def record(scan_path: Path, model_path: Path, tape_path: Path) -> None:
+    """Note, by stage, the shape of each array that the card makes, and the values downloaded."""
     os.environ["HOST_GPU_UNCHECKED"] = "1"
     sys.path.insert(0, str(STAND_IN))
-    cupy, tape = importlib.import_module("cupy"), []
+    cupy, tape, tapes = importlib.import_module("cupy"), [], {}
 
     def execute(work: Callable, *arguments: Any, **options: Any) -> Any:
         result = work(*arguments, **options)
@@ -55,15 +55,23 @@ def record(scan_path: Path, model: Path, tape_path: Path) -> None:
             tape.append(("new", (result.shape, result.dtype)))
         return result
 
-    scan, settings, gpu = read_scan(scan_path), load_model(model).settings, make_backend("gpu")
-    levels = scan_levels(scan, settings.unpack)
-    uploaded, cupy.execute = gpu.upload(levels), execute
-    found = measure(gpu, uploaded, scan.affine, settings, Timings()).to_segments()
-    expected = find_segments(make_backend("cpu"), levels, scan.affine, settings, Timings())
-    require((found, found.miniature) == (expected, expected.miniature), "the harness is wrong")
+    scan, model, gpu = read_scan(scan_path), load_model(model_path), make_backend("gpu")
+    small = Scan.from_array(np.pad(np.full((9, 9, 9), 3000), 4, constant_values=-1000), (2, 2, 2))
+    examine(small, model, "gpu")  # As in a worker, what is uploaded only once is there already.
+    values, cupy.execute = {"scan": scan, "timings": Timings()}, execute
+    for stage in STAGES:
+        if stage.name == "unpack":  # A worker uploads before it takes the lock.
+            levels = values["working"].levels
+            values["working"] = values["working"]._replace(levels=gpu.upload(levels))
+        tape.clear()
+        values |= stage.run(Screener(model, gpu, 1), values, Timings())
+        tapes[stage.name] = tape.copy()
+    found, expected = values["result"], examine(scan, model, "cpu")
+    agrees = (found.segments, found.devices) == (expected.segments, expected.devices)
+    require(agrees, "the harness is wrong")
     print(f"The harness agrees with the CPU at {levels.shape}: {dict(cupy.tally)}")
     print(f"It took {gpu.held_bytes() / 1e9:.2f} GB of device memory.")
-    tape_path.write_bytes(pickle.dumps((levels.shape, tape)))
+    tape_path.write_bytes(pickle.dumps((levels.shape, tapes)))
 
 
 class Replay:
@@ -72,10 +80,11 @@ class Replay:
     def __init__(self, tape: Path, log: Path) -> None:
         import cupy
 
-        self.log, (self.shape, self.tape) = log, pickle.loads(tape.read_bytes())
+        self.log, (self.shape, self.tapes) = log, pickle.loads(tape.read_bytes())
         self.seconds = {"card": 0.0, "copies": 0.0, "lock": 0.0}
         self.playing, self.uploading = threading.local(), (cupy.spoil, np.copyto)
-        cupy.execute, worker.measure = self.execute, self.measure
+        cupy.execute, self.run_stage = self.execute, Stage.run
+        Stage.run = lambda *arguments: self.run(*arguments)
         handoff.open = lambda *arguments: TimedFile(open(*arguments), self)  # noqa: SIM115
 
     @contextmanager
@@ -86,7 +95,7 @@ class Replay:
 
     def execute(self, work: Callable, *arguments: Any, **options: Any) -> Any:
         entries = getattr(self.playing, "entries", None)
-        if not entries and work in self.uploading and arguments[0].shape == self.shape:
+        if not entries and work in self.uploading and np.shape(arguments[0]) == self.shape:
             return None
         kind, value = next(entries) if entries else ("view", None)
         if kind == "answer":
@@ -96,15 +105,16 @@ class Replay:
             return np.empty(*value)
         return work(*arguments, **options) if kind == "view" else None
 
-    def measure(self, backend: Any, levels: Any, *arguments: Any) -> Any:
-        # The worker's own trial is small, and goes through the harness.
-        self.playing.entries = iter(self.tape) if levels.shape == self.shape else None
-        with self.counting("lock"):
-            found = measure(backend, levels, *arguments)
+    def run(self, stage: Stage, screener: Screener, values: dict, timings: Timings) -> dict:
+        # The worker's own trial has no bag, and goes through the harness.
+        self.playing.entries = iter(self.tapes[stage.name]) if "bag" in values else None
+        with self.counting("lock") if stage.name in UNDER_THE_LOCK else nullcontext():
+            given = self.run_stage(stage, screener, values, timings)
         self.playing.entries = None
-        with self.log.open("a") as log:
-            print(json.dumps(self.seconds | {"process": time.process_time()}), file=log)
-        return found
+        if stage.name == "extract" and "bag" in values:
+            with self.log.open("a") as log:
+                print(json.dumps(self.seconds | {"process": time.process_time()}), file=log)
+        return given
 
 
 class TimedFile:
@@ -141,7 +151,7 @@ def screen(command: list[str], run: Path, tape: Path, log: Path, bags: int) -> f
     with psutil.Popen(command, env=environment | {"CUDA_VISIBLE_DEVICES": "0"}) as process:
         while process.poll() is None:
             with suppress(psutil.Error, FileNotFoundError):
-                started = log.read_bytes().count(b"\n") > 1  # The first is the worker's trial.
+                started = log.stat().st_size
                 if started and (run / "journal.jsonl").read_bytes().count(b"\n") < bags:
                     samples.append(sum(process.cpu_times()[:2]))
             time.sleep(0.05)
@@ -159,14 +169,14 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, archive, run = args.keep or Path(scratch), Path(scratch, "a"), Path(scratch, "run")
-        bag, tape, log = folder.absolute() / "bag.nii.gz", folder / "tape", Path(scratch, "log")
+        bag, tape, log = folder.absolute() / "bag.nii", folder / "tape", Path(scratch, "log")
         if not tape.exists():
             scan = simulate_bag(2000, 0, args.voxel_mm).scan
             write_nifti(bag, scan.hu, scan.affine)
             record(bag, args.model, tape)
         archive.mkdir()
         for number in range(args.bags):
-            (archive / f"{number:04}.nii.gz").symlink_to(bag)
+            (archive / f"{number:04}.nii").symlink_to(bag)
         command = [sys.executable, "-m", "uxpr_gpu", "screen", archive, "-o", run, "-m", args.model]
         command += ["--device", "gpu", "--workers", args.workers]
         coordinator_s = screen(list(map(str, command)), run, tape, log, args.bags)

@@ -22,8 +22,8 @@ class Night:
             write_scan(self.archive / f"{name}.nii", sum(name.encode()), devices)
 
     def environment(self, *paths, **variables):
-        preload = {"DASK_DISTRIBUTED__WORKER__PRELOAD": "['faults']"}
-        return environment(PRELOAD, *paths, FAULT_LOG=self.log, **preload | variables)
+        usual = {"DASK_DISTRIBUTED__WORKER__PRELOAD": "['faults']", "HOST_GPU_UNCHECKED": "1"}
+        return environment(PRELOAD, *paths, FAULT_LOG=self.log, **usual | variables)
 
     def command(self, *options):
         device = () if "--device" in options or "--scheduler" in options else ("--device", "cpu")

@@ -140,4 +140,4 @@ def test_a_run_that_is_killed_while_writing_resumes(night):
     (night.run / "journal.jsonl").write_bytes((night.run / "journal.jsonl").read_bytes()[:-40])
     assert night.screen()[0] == 0
     reads = Counter(name for _, name in night.events("read"))
-    assert reads == dict.fromkeys(GOOD[:3], 1) | dict.fromkeys(GOOD[3:], 2)
+    assert reads == dict.fromkeys(GOOD, 1) | {"m_good": 2}

@@ -99,6 +99,7 @@ def test_a_separately_started_cluster_with_tls(night, model, tmp_path):
     contact = tmp_path / "scheduler.json"
     common = ["--host", "127.0.0.1", "--protocol", "tls", "--scheduler-file", contact]
     common += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    common += ["--preload", "uxpr_gpu.batch.tls"]
 
     with ExitStack() as stack:
 
@@ -115,7 +116,7 @@ def test_a_separately_started_cluster_with_tls(night, model, tmp_path):
         dask("scheduler", "--port", "0")
         night.wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
         address = json.loads(contact.read_text())["address"]
-        dask("worker", "--nworkers", "2", "--nthreads", "2")
+        dask("worker", "--preload", "faults", "--nworkers", "2", "--nthreads", "2")
 
         code, output = night.screen("--scheduler", contact, **tls)
         assert (code, list(night.errors)) == (3, ["kill"]), output

@@ -18,6 +18,8 @@ def test_bench_reports_stages_rates_and_the_change(model_path, tmp_path):
     assert (run["scans"], report["first_scan"]["shape"]) == (3, [32, 32, 32])
     assert f"{run['bags_per_hour']:,.0f} bags an hour" in output
     assert f"Limited by {run['limit']}" in output
+    assert 0 < run["card_share"] < 1
+    assert f"A card could take {run['card_share']:.0%} of this time (unpack, extract" in output
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
     from uxpr_gpu.bench.show import lines

@@ -51,9 +51,9 @@ def test_gpu_check_passes_on_a_bare_machine_and_lists_what_it_skipped(tmp_path):
 
 def test_gpu_check_screens_a_scan_and_times_an_archive(tmp_path, model_path):
     write_scan(tmp_path / "real.nii.gz", 0, 2)
-    options = "-m", model_path, "--scan", "real.nii.gz", "--bags", "4"
+    options = "-m", model_path, "--scan", "real.nii.gz", "--bags", "4", "--screen-s", "200"
     skipped = ["volumes", "bag", "timings", "tuning", "labels", "cuml", "sanitizer", "gzipped"]
-    done = gpu_check(tmp_path, *options, "--skip", *skipped)
+    done = gpu_check(tmp_path, *options, "--skip", *skipped, HOST_GPU_UNCHECKED="1")
     checks = json.loads((tmp_path / "out.json").read_text())["checks"]
     assert len(checks["real scan"]["scans"]["real.nii.gz"]["devices"]) == 2, checks["real scan"]
     assert checks["throughput"]["bags"] == 4, checks["throughput"]

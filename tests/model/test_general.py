@@ -13,6 +13,7 @@ from uxpr_gpu.evaluation.detection import measures
 from uxpr_gpu.geometry.boxes import iou
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.model import file
+from uxpr_gpu.model.pickles import pickling_versions
 from uxpr_gpu.pipeline import examine, general
 from uxpr_gpu.simulate import Scanner, simulate_bag
 from uxpr_gpu.training import fine_tuning
@@ -70,7 +71,8 @@ def test_it_reports_nothing_in_real_things_without_a_device(sample_data):
 def test_it_judges_alike_under_other_library_versions(monkeypatch, caplog):
     scan = simulate_bag(8, 1, 4).scan
     expected = examine(scan, general(), "cpu")
-    monkeypatch.setattr(file, "pickling_versions", lambda: {"aeon": "next"})
+    assert not general().refitted_file
+    monkeypatch.setitem(pickling_versions(), "aeon", "next")
     refitted = uxpr_gpu.load_model("General")
     assert refitted.refitted_file and refitted.digest == general().digest and not caplog.text
     assert examine(scan, refitted, "cpu").score == pytest.approx(expected.score, abs=0.02)

@@ -10,6 +10,8 @@ from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.extract.measure import extract
 from uxpr_gpu.repack.votes import Votes
 from uxpr_gpu.settings import Settings
+from uxpr_gpu.unpack.channels import Unpacked
+from uxpr_gpu.unpack.working_grid import WorkingScan
 
 cpu = make_backend("cpu")
 
@@ -19,9 +21,8 @@ def test_repack_is_the_papers_vote(seed):
     rng, shape = np.random.default_rng(seed), (4, 9, 12)
     volumes = [textured(shape, seed + k) for k in range(4)]
     labels = cpu.label(Masks.pack(cpu, [v > np.median(v) for v in volumes]))
-    segments = extract(
-        cpu, volumes[0], labels, labels.shape, np.eye(4), Settings(), False
-    ).to_segments()
+    unpacked = Unpacked(WorkingScan(volumes[0], shape, np.eye(4)), labels)
+    segments = extract(cpu, unpacked, Settings(), False).to_segments()
     channels = labels.by_mask(cpu)
     electrical = rng.random(len(segments))
     found = Votes(0.5).repack(

@@ -10,6 +10,7 @@ from tests.toys import here, rows_of, toy_bag, write_labelled
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.config import load_config
 from uxpr_gpu.labels.objects import Labelled
+from uxpr_gpu.network.network import SMALLEST_MM3
 from uxpr_gpu.training.examples import make_example
 from uxpr_gpu.training.loading import read_example, write_example
 from uxpr_gpu.training.network.sampler import PatchSampler
@@ -42,8 +43,9 @@ def test_a_copy_adds_blurred_segments_of_the_same_objects(tmp_path):
     assert set(copied.object_id[copied.target == 0]) >= {3, 4}
     own, coarse = (each.segments.miniature.levels.astype(int) for each in (example, example.coarse))
     assert abs(np.diff(coarse)).max() < 0.7 * abs(np.diff(own)).max()
-    sampled = PatchSampler([(inputs, rows)], ["phone"]).miniatures
-    assert (sampled[0], sampled[-1]) == (inputs.miniature, inputs.coarse)
+    sampled = PatchSampler(make_backend("cpu"), [(inputs, rows)] * 2, ["phone"]).miniature
+    is_copy = rows.coarse[rows.tree["volume"] >= SMALLEST_MM3]
+    np.testing.assert_array_equal(sampled, np.append(is_copy, 2 + is_copy))
 
     write_example(tmp_path / "kept.h5", example)
     assert read_example(tmp_path / "kept.h5").coarse.segments == example.coarse.segments

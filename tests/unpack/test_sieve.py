@@ -24,6 +24,7 @@ from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.unpack.channels import unpack
 from uxpr_gpu.unpack.levels import to_levels
 from uxpr_gpu.unpack.sieve import sieve_on
+from uxpr_gpu.unpack.working_grid import WorkingScan
 
 
 def sieved(backend, volume, scales, kind="M"):
@@ -165,8 +166,7 @@ def test_backpack(backend, sample_data, request):
     assert hashlib.sha256(levels).hexdigest() == expected["levels_sha256"]
     digests = [hashlib.sha256(o).hexdigest() for o in sieved(backend, levels, paper.scales)]
     assert digests == [expected["sieved_sha256"][str(scale)] for scale in paper.scales]
-    channels = unpack(backend, backend.upload(levels), paper.reference_voxel_mm3, paper).by_mask(
-        backend
-    )
+    scan = WorkingScan(levels, levels.shape, np.diag([1, 1, paper.reference_voxel_mm3, 1]))
+    channels = unpack(backend, scan, paper).labels.by_mask(backend)
     sizes = [channel["segment_voxels"] for channel in expected["channels"]]
     assert [channel.voxels.tolist() for channel in channels] == sizes

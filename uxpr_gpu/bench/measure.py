@@ -27,6 +27,7 @@ from uxpr_gpu.diagnostics.libraries import MISSING, versions
 from uxpr_gpu.diagnostics.verdicts import require
 from uxpr_gpu.pipeline import ON_THE_CARD, Result, screen_scan
 from uxpr_gpu.results.hdf5 import open_file
+from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.results.verify import TOLERANCE, differences
 from uxpr_gpu.scans import Source, read_source
@@ -111,9 +112,16 @@ def _time_run(job: Job, cards: int) -> tuple[dict[str, Any], Run]:
         "start_and_end_s": whole_s - run.screening_s,
         "stages": stages,
         "limit": max(medians, key=medians.__getitem__),
+        "card_share": _card_share(outcomes),
         "peak_bytes": peaks,
         "result_bytes": int(np.median([outcome.stamp[0] for outcome in outcomes])),
     }, run
+
+
+def _card_share(outcomes: list[Outcome]) -> float:
+    """Return the share of the scans' time that went to the stages which a card runs."""
+    seconds = [pair for outcome in outcomes for pair in outcome.timings_s.items()]
+    return sum(s for stage, s in seconds if stage in ON_THE_CARD) / sum(s for _, s in seconds)
 
 
 def _check(run: Run, source: Source, expected: Result) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from uxpr_gpu.pipeline import ON_THE_CARD
 from uxpr_gpu.system.files import writing
 
 Report = dict[str, Any]
@@ -51,6 +52,10 @@ def lines(report: Report, earlier: Report | None = None) -> Iterator[str]:
             **peak
         )
         yield f"  A result takes {run['result_bytes'] / 1e6:.2f} MB."
+    if "workers" in (last := report["runs"][-1]):
+        share, stages = last["card_share"], ", ".join(ON_THE_CARD)
+        yield f"\nA card could take {share:.0%} of this time ({stages})."
+        yield f"With one, these cores would screen at most {1 / (1 - share):.1f}x as fast."
 
 
 def plot(report: Report, path: Path) -> None:

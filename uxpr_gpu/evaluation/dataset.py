@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 def flatten(levels: np.ndarray) -> np.ndarray:
     """Sum a volume to an image, and scale that so that its greatest value is 255."""
     image = levels.sum(axis=_VERTICAL, dtype=np.int64)
-    return 255 * image // max(1, image.max())
+    return 255 * image // max(1, int(image.max()))
 
 
 class Dataset:

@@ -58,7 +58,7 @@ class Segments:
     @property
     def scan_boxes(self) -> NDArray[np.float64]:
         """`boxes`, counted in the scan's own voxels."""
-        return self.boxes * np.divide(self.scan_shape, self.regions.shape)
+        return np.divide(self.scan_shape, self.regions.shape) * self.boxes
 
     @property
     def voxel_mm3(self) -> float:

@@ -88,4 +88,4 @@ def _turns(hu: NDArray[np.int16]) -> Iterator[tuple[NDArray[np.int16], str]]:
             flipped = np.flatnonzero(flips).tolist()
             how = [f"their axes were ({', '.join('zyx'[a] for a in axes)})"] * (axes != (0, 1, 2))
             how += [f"mirrored along {'zyx'[axes[axis]]}" for axis in flipped]
-            yield np.flip(turned, flipped), " and ".join(how)
+            yield np.flip(turned, tuple(flipped)), " and ".join(how)

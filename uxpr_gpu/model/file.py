@@ -29,7 +29,7 @@ from uxpr_gpu.model.archive import (
 from uxpr_gpu.model.estimators import PICKLED, load_field, load_member, store_field, store_member
 from uxpr_gpu.model.migration import upgraded
 from uxpr_gpu.model.model import Change, Model, TrainingBag, notice_for
-from uxpr_gpu.model.pickles import pickling_versions
+from uxpr_gpu.model.pickles import can_unpickle, pickling_versions
 from uxpr_gpu.predict.ensemble import Ensemble
 from uxpr_gpu.predict.members import fit_member
 from uxpr_gpu.predict.table import Table
@@ -114,7 +114,7 @@ def _read(file: bytes, path: object) -> Model:
     settings, refitted_file = validated(Settings, description["settings"], str(path)), b""
     names = member_names(settings.predict)
     pickled = [name for name in names if description["members"][name]["type"] == PICKLED]
-    if pickled and description["libraries"] != pickling_versions():
+    if pickled and not can_unpickle(description["libraries"]):
         log.log(
             logging.DEBUG if path == GENERAL else logging.WARNING,
             f"{path} was saved with other library versions, so {', '.join(pickled)} will be fitted "

@@ -23,7 +23,7 @@ from uxpr_gpu.model.archive import (
     load_table,
 )
 from uxpr_gpu.model.estimators import PICKLED, store_field, store_member
-from uxpr_gpu.model.pickles import RestrictedUnpickler, allowed, pickling_versions
+from uxpr_gpu.model.pickles import RestrictedUnpickler, allowed, can_unpickle
 from uxpr_gpu.network.network import Network
 from uxpr_gpu.predict.boosting import Boosted
 from uxpr_gpu.predict.elastic import ElasticEnsemble
@@ -77,7 +77,7 @@ def upgraded(contents: Contents) -> tuple[dict[str, Any], Contents]:
             value = replace(value, names=tuple(names[method].get(new, features)))
         repacker[new] = store_field(value, new, files)
 
-    members, readable = {}, description["libraries"] == pickling_versions()
+    members, readable = {}, can_unpickle(description["libraries"])
     pickled = {name.removesuffix(".pickle") for name in contents if name.endswith(".pickle")}
     for name in sorted(pickled - set(_FITTED[method])):
         if readable or name in ("xgboost", "elastic_ensemble"):

@@ -20,6 +20,8 @@ from uxpr_gpu.model.archive import dump_array, load_array
 
 #: These pickle their private state, which another version may read wrongly.
 _PICKLING_LIBRARIES = ("aeon", "scikit-learn", "scipy")
+#: Versions under which each member's pickle gives the same answers. A new fit would not.
+_ALIKE = {"aeon": {"1.6.0", "1.7.0"}, "scipy": {"1.17.1", "1.18.1"}}
 
 _ALLOWED = {
     "aeon.base._estimators.sklearn._rotation_forest": {"_GroupPCA"},
@@ -48,6 +50,14 @@ _ALLOWED = {
 @cache
 def pickling_versions() -> dict[str, str]:
     return {name: version(name) for name in _PICKLING_LIBRARIES}
+
+
+def can_unpickle(versions: dict[str, str]) -> bool:
+    """Return whether the installed libraries read rightly what these versions pickled."""
+    return all(
+        versions.get(name) == ours or {versions.get(name), ours} <= _ALIKE.get(name, set())
+        for name, ours in pickling_versions().items()
+    )
 
 
 def library_versions() -> dict[str, str]:

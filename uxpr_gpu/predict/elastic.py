@@ -6,6 +6,7 @@ weeks, and scores them without regard to bags. This one keeps `elastic_reference
 A distance costs the square of the length, so the levels can be pooled into `elastic_bins` bins.
 """
 
+import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -56,7 +57,9 @@ def _distances(
 ) -> np.ndarray:
     from aeon.distances import pairwise_distance  # It takes seconds.
 
-    return pairwise_distance(some, others, method=distance, **options)
+    # aeon warns that 1.8 drops the window of most distances. pyproject.toml holds it below that.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return pairwise_distance(some, others, method=distance, **options)
 
 
 def _spread_over_classes(target: np.ndarray, rng: np.random.Generator) -> np.ndarray:

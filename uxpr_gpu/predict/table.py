@@ -61,7 +61,9 @@ class Table:
     @classmethod
     def join(cls, bags: list[Self]) -> Self:
         """Put one bag's rows after another's, and number the bags in that order."""
-        columns = {n: np.concatenate([getattr(bag, n) for bag in bags]) for n in bags[0].columns}
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(bag, name) for bag in bags]) for name in bags[0].columns
+        }
         columns["bag"] = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
         return replace(bags[0], **columns)
 

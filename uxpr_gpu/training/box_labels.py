@@ -28,7 +28,7 @@ def label_box(
     """`box` is in the scan's voxels. A `guide` with links tells clutter better than shapes do."""
     regions = segments.regions
     scale = np.divide(regions.shape, segments.scan_shape)
-    centre, edges = box.centre * scale, box.half_edges * scale[:, None]
+    centre, edges = scale * box.centre, scale[:, None] * box.half_edges
     edges *= 1 + 1 / np.linalg.norm(edges, axis=0)  # by a voxel, for the blur
     window = tuple(map(slice, *Box.of(centre, edges, "voxels").bounds(regions.shape)))
     offsets = [axis + 0.5 - middle for axis, middle in zip(np.ogrid[window], centre, strict=True)]

@@ -10,9 +10,9 @@ _USUAL, _CHECKERBOARD = 3, 170
 
 def sieving_bytes(levels: NDArray[np.uint8], lowest_level: int) -> int:
     """For each thread, which holds the runs and regions of one level at a time."""
-    rows = levels.reshape(-1, levels.shape[2])
-    picks = np.random.default_rng(0).integers(len(rows), size=_SAMPLE_VOXELS // rows.shape[1] + 1)
-    rows = rows[picks] + 256 * np.arange(len(picks))[:, None]
+    every = levels.reshape(-1, levels.shape[2])
+    picks = np.random.default_rng(0).integers(len(every), size=_SAMPLE_VOXELS // every.shape[1] + 1)
+    rows = every[picks] + 256 * np.arange(len(picks))[:, None]
     opens, closes = (
         np.bincount(end(rows[:, 1:], rows[:, :-1]).ravel(), minlength=256 * len(picks))
         for end in (np.minimum, np.maximum)
