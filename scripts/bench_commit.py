@@ -23,16 +23,20 @@ SCALES_MM3 = 1.2 * np.array([4000, 20575, 105830, 544357, 2800000])  # the paper
 ONE_THREAD = {"device": "cpu", "workers": 1, "threads": 1}
 
 
-def take_turn(scans: str, model: str, folder: str) -> None:
-    """Print each job's seconds a bag, and a digest of the exact sieve's outputs."""
+def time_runs(scans: str, model: str, folder: str) -> dict[str, float]:
+    """Return the seconds a bag of `screen`, of each of its stages, and of `rescore`."""
     run = uxpr_gpu.screen(scans, f"{folder}/run", model, **ONE_THREAD)
     again = uxpr_gpu.rescore(run, f"{folder}/again", threshold=0.4, **ONE_THREAD)
     timings = [outcome.timings_s for outcome in run.outcomes.values()]
     seconds = {"screen": run.screening_s / len(timings)}
     seconds |= {f"  {stage}": np.mean([t[stage] for t in timings]) for stage in timings[0]}
-    seconds["rescore"] = again.screening_s / len(timings)
+    return seconds | {"rescore": again.screening_s / len(timings)}
 
-    scan = uxpr_gpu.read_scan(min(Path(scans).iterdir()))
+
+def take_turn(scans: str, model: str, folder: str) -> None:
+    """Print each job's seconds a bag, and a digest of the exact sieve's outputs."""
+    seconds = time_runs(scans, model, folder) if hasattr(uxpr_gpu, "screen") else {}
+    scan = uxpr_gpu.read_scan(min(Path(scans).iterdir()) if Path(scans).is_dir() else scans)
     levels = ((scan.hu.astype(np.int32) + 1024) // 16).clip(0, 255).astype(np.uint8)
     scales = np.rint(SCALES_MM3 / np.prod(scan.spacing_mm)).astype(int).tolist()
     digest = hashlib.sha256()
@@ -62,8 +66,10 @@ def compare(scans: Path, model: Path, checkouts: dict[Path, str], repeats: int) 
             digests.add(digest)
             for name, taken in times.items():
                 seconds[name, checkout].append(taken)
-        command = [sys.executable, "-m", "uxpr_gpu", "verify", f"{scratch}/0/run"]
-        agree = not subprocess.run(command, capture_output=True).returncode and len(digests) == 1
+        command = [sys.executable, "-m", "uxpr_gpu", "verify", Path(scratch, "0/run")]
+        agree = len(digests) == 1
+        if command[-1].exists():  # Release 0.2.0 has no Python API for runs.
+            agree &= not subprocess.run(command, capture_output=True).returncode
     print(f"{scans.name}: {'the results agree' if agree else 'THE RESULTS DIFFER'}")
     for name in dict.fromkeys(name for name, _ in seconds):
         then, now = (1000 * np.median(seconds.get((name, c), np.nan)) for c in checkouts)
@@ -79,7 +85,7 @@ def main() -> int:
     add = parser.add_argument
     add("commit")
     add("model", type=Path, help="one that both can open")
-    add("folders", type=Path, nargs="*", help="of scans, beside the simulated ones")
+    add("scans", type=Path, nargs="*", help="files or folders, beside the simulated ones")
     add("--python", default=sys.executable, help="with the libraries that the commit needs")
     add("--voxel-mm", type=float, nargs="*", default=[2, 1], help="1 is 512 cubed")
     add("--bags", type=int, default=8, help="of each size; every second one is crowded")
@@ -96,7 +102,7 @@ def main() -> int:
                 scan = simulate_bag(args.seed, i, voxel_mm, contents=contents).scan
                 write_nifti(folder / f"{i}.nii", scan.hu, scan.affine)
         checkouts = {Path(scratch): args.python, ROOT: sys.executable}
-        agree = [compare(f, args.model, checkouts, args.repeats) for f in folders + args.folders]
+        agree = [compare(f, args.model, checkouts, args.repeats) for f in folders + args.scans]
     return not all(agree)
 
 

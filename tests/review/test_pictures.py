@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from tests.toys import here, segments_of
 from uxpr_gpu.extract.tree import build_tree
+from uxpr_gpu.review import device_views
 from uxpr_gpu.review.device_views import HEIGHT, draw_device
 from uxpr_gpu.review.picture import PANEL
 
@@ -57,3 +58,13 @@ def test_a_closeup_shows_a_slab_face_on_however_it_lies_and_its_metal_apart(seed
     assert face[1] > 350 and filled > 0.9
     assert face[1] / face[0] == pytest.approx(110 / 50, rel=0.1)
     assert metal / face == pytest.approx([20 / 50, 20 / 110], rel=0.15)
+
+
+def test_a_closeups_voxels_are_scipys_interpolation():
+    rng, ours = np.random.default_rng(0), np.zeros((9, 14, 20), np.float32)
+    levels = np.pad(rng.integers(0, 256, (8, 9, 10), np.uint8), 1)
+    steps, first = 0.7 * np.eye(3) + rng.normal(0, 0.2, (3, 3)), rng.normal(0, 1, 3)
+    device_views._interpolate(levels, steps, first, ours)
+    expected = ndimage.affine_transform(levels, steps, first, ours.shape, np.float32, order=1)
+    assert 0.1 < (expected > 0).mean() < 0.9
+    np.testing.assert_allclose(ours, expected, atol=1e-3)

@@ -50,14 +50,17 @@ def _read(features: Features, columns: int | None) -> Features:
 
 
 def _ask_forest(forest: Any, curves: Features) -> Probabilities:
-    """Return a Time Series Forest's `predict_proba`, without its check of the input for each tree.
+    """Return a Time Series Forest's `predict_proba`, in half the time.
 
-    Those checks take longer than a bag's arithmetic.
+    Only the intervals that a tree splits on are measured, and the input is not checked for each.
     """
-    votes = [
-        tree.predict_proba(intervals._transform(curves[:, None]).astype(np.float32), False)
-        for tree, (intervals,) in zip(forest.estimators_, forest.intervals_, strict=True)
-    ]
+    votes = []
+    for tree, (transform,) in zip(forest.estimators_, forest.intervals_, strict=True):
+        measured = np.zeros((len(curves), len(transform.intervals_)), np.float32)
+        for used in {*tree.tree_.feature[tree.tree_.feature >= 0].tolist()}:
+            start, stop, _, measure, step = transform.intervals_[used]
+            measured[:, used] = measure(curves[:, start:stop:step])
+        votes.append(tree.predict_proba(measured, False))
     return np.sum(votes, axis=0) / len(votes)
 
 

@@ -3,9 +3,10 @@
 import io
 
 import numpy as np
+from numba import uint64
 from PIL import Image, ImageDraw, ImageOps
-from scipy import ndimage
 
+from uxpr_gpu.backends.cpu.bits import lean
 from uxpr_gpu.extract.boxed import find_pieces, pose_of
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree
@@ -50,8 +51,27 @@ def _along_own_axes(
     shape = np.ceil(sides_mm / step_mm).astype(int)
     levels, corner_mm, spacing_mm = voxels_of(segments)
     first_mm = box_mm.mean(axis=0) - axes @ (shape - 1) * step_mm / 2
-    where = axes * step_mm / spacing_mm[:, None], (first_mm - corner_mm) / spacing_mm - 0.5
-    return ndimage.affine_transform(levels, *where, tuple(shape), np.float32, order=1), step_mm
+    steps, first = axes * step_mm / spacing_mm[:, None], (first_mm - corner_mm) / spacing_mm - 0.5
+    _interpolate(np.ascontiguousarray(levels), steps, first, turned := np.zeros(shape, np.float32))
+    return turned, step_mm
+
+
+@lean
+def _interpolate(levels: np.ndarray, steps: np.ndarray, first: np.ndarray, out: np.ndarray) -> None:
+    """Fill zeros as `ndimage.affine_transform` of order 1 would, many times as fast."""
+    nz, ny, nx = levels.shape
+    for i, j, k in np.ndindex(out.shape):
+        z = first[0] + steps[0, 0] * i + steps[0, 1] * j + steps[0, 2] * k
+        y = first[1] + steps[1, 0] * i + steps[1, 1] * j + steps[1, 2] * k
+        x = first[2] + steps[2, 0] * i + steps[2, 1] * j + steps[2, 2] * k
+        if 0 <= z < nz - 1 and 0 <= y < ny - 1 and 0 <= x < nx - 1:
+            a, b, c, total = int(z), int(y), int(x), 0.0
+            for dz, along_z in enumerate((a + 1 - z, z - a)):
+                for dy, along_y in enumerate((b + 1 - y, y - b)):
+                    pair = levels[uint64(a + dz), uint64(b + dy)]
+                    low, high = float(pair[uint64(c)]), float(pair[uint64(c + 1)])
+                    total += along_z * along_y * (low + (high - low) * (x - c))
+            out[i, j, k] = total
 
 
 def _drawing(levels: np.ndarray, step_mm: float, metal: bool) -> Image.Image:

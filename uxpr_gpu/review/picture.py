@@ -4,7 +4,8 @@ import io
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageDraw
 
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.geometry.regions import Regions
@@ -58,11 +59,11 @@ def _projection(segments: Segments, found: Findings, axis: int) -> Image.Image:
     grey = fitted(segments.projections[axis])
     image = grey.convert("RGB")
     for regions, colour in _tints(found):
-        dark, light = (
-            tuple(round(a * c + b) for c in colour) for a, b in ((0.25, 0), (0.5, 0.5 * 255))
-        )
-        tinted = ImageOps.colorize(grey, dark, light, colour, midpoint=110)
-        image.paste(tinted, mask=fitted(regions.shadow(axis) * np.uint8(255), Image.Resampling.BOX))
+        mask = fitted(regions.shadow(axis) * np.uint8(255), Image.Resampling.BOX)
+        if box := mask.getbbox():
+            dark, light = 0.25 * np.array(colour), (np.array(colour) + 255) / 2
+            (tinted := grey.crop(box)).putpalette(_palette(dark, colour, light).tobytes())
+            image.paste(tinted, box, mask.crop(box))
 
     panel = Image.new("RGB", (PANEL, PANEL), "white")
     corner = (PANEL - np.array([width, height])) // 2
@@ -87,14 +88,19 @@ def _solid(segments: Segments, found: Findings) -> Image.Image:
         boxes = segments.boxes * spacing_of(segments.affine)
         box = np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
         camera = Camera(box, segments.scan_shape * segments.scan_spacing_mm, PANEL)
-        light, cover = camera.shade(segments.regions.select(segments.parent < 0), coarseness=2)
-        panel.paste(ImageOps.colorize(light, (120, 125, 135), (240, 242, 246)), mask=cover)
+        outermost = segments.regions.select(segments.parent < 0)
+        camera.paint(panel, outermost, _palette((120, 125, 135), (240, 242, 246)), coarseness=2)
         for regions, colour in _tints(found):
-            light, cover = camera.shade(regions)
-            lit = ImageOps.colorize(light, "black", tuple(min(255, c + 45) for c in colour))
-            panel.paste(lit, mask=cover)
+            camera.paint(panel, regions, _palette((0, 0, 0), np.add(colour, 45).clip(max=255)))
     _caption(draw, (MARGIN, 3), "In 3D, from above")
     return panel
+
+
+def _palette(*colours: ArrayLike) -> NDArray[np.uint8]:
+    """Return 256 colours that run through two or three. The middle one of three is at 110."""
+    levels = (0, 255) if len(colours) == 2 else (0, 110, 255)
+    ramps = [np.interp(range(256), levels, band) for band in np.array(colours).T]
+    return np.column_stack(ramps).astype(np.uint8)
 
 
 def _caption(draw: ImageDraw.ImageDraw, at: tuple[float, float], text: str) -> None:

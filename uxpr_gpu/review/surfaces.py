@@ -35,18 +35,25 @@ class Camera:
         shift = (0.5 - self.centre / self.width_mm).astype(np.float32)
         return np.einsum("ij,jk->ik", matrix, zyx.astype(np.float32)) + shift[:, None]
 
-    def shade(self, regions: Regions, coarseness: float = 1) -> tuple[Image.Image, Image.Image]:
-        """Return how brightly the nearest surface is lit, and where there is one."""
+    def paint(
+        self, image: Image.Image, regions: Regions, palette: np.ndarray, coarseness: float = 1
+    ) -> None:
+        """Draw the regions' nearest surface. `palette` has a colour for each brightness."""
         spacing_mm = self.sides_mm / regions.shape
         pixel_mm = max(coarseness * self.width_mm / self.size, 0.8 * spacing_mm.mean())
         n = max(2, round(self.width_mm / pixel_mm))
         strides = np.rint(pixel_mm / spacing_mm).astype(int).clip(1)
-        down, right, depth = n * self.place(regions.sample(strides), spacing_mm)
-        nearest = np.full((n, n), np.inf, np.float32)
-        pixels = down.astype(int).clip(0, n - 1) * n + right.astype(int).clip(0, n - 1)
-        np.minimum.at(nearest.reshape(-1), pixels, depth)
+        places = n * self.place(regions.sample(strides), spacing_mm)
+        if not places.size:
+            return
         # Each point is widened to cover the gaps to its neighbours.
         widening = int(np.ceil(1.2 * (strides * spacing_mm).max() / pixel_mm))
+        pixels = places[:2].astype(np.int32).clip(0, n - 1)
+        low = (pixels.min(axis=1) - widening - 2).clip(0)
+        high = (pixels.max(axis=1) + widening + 3).clip(max=n)
+        nearest = np.full(high - low, np.inf, np.float32)
+        flat = (pixels[0] - low[0]) * nearest.shape[1] + pixels[1] - low[1]
+        np.minimum.at(nearest.reshape(-1), flat, places[2])
         nearest = ndimage.minimum_filter(nearest, widening)
         covered = np.isfinite(nearest)
         smooth, share = (
@@ -56,8 +63,10 @@ class Camera:
         slopes = np.gradient(smooth / share.clip(1e-6))
         facing = _LIGHT[0] * slopes[0] + _LIGHT[1] * slopes[1] + _LIGHT[2]
         lit = (facing / np.sqrt(1 + slopes[0] ** 2 + slopes[1] ** 2)).clip(0, 1)
+        corner, end = (np.rint(each[::-1] * self.size / n).astype(int) for each in (low, high))
         light, cover = (
-            Image.fromarray((255 * layer).astype(np.uint8)).resize((self.size, self.size))
+            Image.fromarray((255 * layer).astype(np.uint8)).resize((end - corner).tolist())
             for layer in (0.25 + 0.75 * lit, covered)
         )
-        return light, cover
+        light.putpalette(palette.tobytes())
+        image.paste(light, tuple(corner.tolist()), cover)

@@ -45,7 +45,7 @@ class CpuBackend:
 
     name = "cpu"
     xp: Any = np
-    patches_at_once = 32  # Their activations stay in the cache.
+    patches_at_once = 24  # Their activations stay in the cache.
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None and threads < 1:

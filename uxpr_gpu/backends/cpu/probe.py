@@ -1,12 +1,14 @@
 """Sample regions and look around from the samples, as kernels/probe_segments.cu does."""
 
 import numpy as np
-from numba import int64, uint32, uint64
+from numba import int32, int64, uint32, uint64
 from numpy.typing import NDArray
 
 from uxpr_gpu.backends.base import BINS, DIRECTIONS, REACHES, SAMPLES, Probes
 from uxpr_gpu.backends.cpu.bits import compiled, lean
 from uxpr_gpu.backends.cpu.paint import bits_in
+
+_BEYOND = np.uint32(2**32 - 1)
 
 
 @compiled
@@ -19,14 +21,18 @@ def probe_regions(
     probes: Probes,
 ) -> None:
     """Fill `probes`. A bit for each voxel says whether it lies in the region at hand."""
-    inside, samples = np.zeros(volume.size // 64 + 1, np.uint64), np.empty((5, SAMPLES), np.int64)
+    inside, samples = np.zeros(volume.size // 64 + 1, np.uint64), np.empty((5, SAMPLES), np.int32)
+    places, (seen, is_inside) = np.empty(SAMPLES, np.uint32), np.empty((2, SAMPLES), np.uint8)
     for region in range(len(first_run) - 1):
         first, end = first_run[region], first_run[region + 1]
         own_start, own_before = start[first:end], before[first : end + 1]
         count = _sample(volume, own_start, own_before, samples, probes.moments[region])
         _toggle(own_start, own_before, inside)
         for reach in range(REACHES):
-            _look_around(volume, inside, samples, count, steps[reach], probes.around[region, reach])
+            for direction in range(DIRECTIONS):
+                _shift(volume, samples, count, steps[reach, direction], places)
+                _look(volume.reshape(-1), inside, places[:count], seen, is_inside)
+                _tally(seen[:count], is_inside, samples[4], probes.around[region, reach])
         _toggle(own_start, own_before, inside)
 
 
@@ -69,28 +75,42 @@ def _toggle(start: np.ndarray, before: np.ndarray, bits: NDArray[np.uint64]) -> 
 
 
 @lean
-def _look_around(
-    volume: NDArray[np.uint8],
-    inside: NDArray[np.uint64],
-    samples: np.ndarray,
-    count: int,
-    steps: np.ndarray,
-    counts: NDArray[np.uint32],
+def _shift(
+    volume: NDArray[np.uint8], samples: np.ndarray, count: int, step: np.ndarray, places: np.ndarray
 ) -> None:
-    (nz, ny, nx), voxels, differences = volume.shape, volume.flat, 0
-    for direction in range(DIRECTIONS):
-        dz, dy, dx = steps[direction, 0], steps[direction, 1], steps[direction, 2]
-        for i in range(count):
-            z, y, x = samples[0, i] + dz, samples[1, i] + dy, samples[2, i] + dx
-            if (uint64(z) >= uint64(nz)) | (uint64(y) >= uint64(ny)) | (uint64(x) >= uint64(nx)):
-                counts[0] += 1
-                continue
-            there = samples[3, i] + (dz * ny + dy) * nx + dx
-            is_inside = int64(inside[uint64(there >> 6)] >> uint64(there & 63) & uint64(1))
-            seen = int64(voxels[there])
-            differences += is_inside * abs(seen - samples[4, i])
-            counts[uint64(seen >> 3)] += 1 - is_inside
-    counts[BINS] = differences
+    """Note the flat index that a step leads to from each sample, or `_BEYOND`."""
+    (nz, ny, nx), dz, dy, dx = volume.shape, step[0], step[1], step[2]
+    for i in range(count):
+        z, y, x = uint32(samples[0, i] + dz), uint32(samples[1, i] + dy), uint32(samples[2, i] + dx)
+        is_within = (z < uint32(nz)) & (y < uint32(ny)) & (x < uint32(nx))
+        places[i] = uint32(samples[3, i] + (dz * ny + dy) * nx + dx) if is_within else _BEYOND
+
+
+@lean
+def _look(
+    voxels: np.ndarray,
+    inside: np.ndarray,
+    places: np.ndarray,
+    seen: np.ndarray,
+    is_inside: np.ndarray,
+) -> None:
+    """Fetch the level and the bit at each place. Nothing here waits for an earlier fetch."""
+    for i, place in enumerate(places):
+        if place == _BEYOND:
+            seen[i] = is_inside[i] = 0
+        else:
+            seen[i] = voxels[place]
+            is_inside[i] = inside[place >> uint32(6)] >> (place & uint32(63)) & uint64(1)
+
+
+@lean
+def _tally(seen: np.ndarray, is_inside: np.ndarray, own: np.ndarray, counts: np.ndarray) -> None:
+    differences = uint32(0)
+    for i in range(len(seen)):
+        differences = uint32(differences + is_inside[i] * abs(int32(seen[i] - own[i])))
+    counts[BINS] += differences
+    for i in range(len(seen)):
+        counts[seen[i] >> uint32(3)] += uint32(1 - is_inside[i])
 
 
 @lean
