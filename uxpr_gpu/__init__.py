@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from uxpr_gpu.training.api import train
     from uxpr_gpu.unpack.sieve import sieve
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Scan",
     "ScanError",

@@ -13,7 +13,7 @@ import numpy as np
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.predict.table import Table
 
-FORMAT = 3
+FORMAT = 4
 MAX_BYTES = 2**32  # of the contents, once unzipped
 _MAX_ARRAY_BYTES = 2**28  # of a fitted part, which every worker inflates
 DESCRIPTION, TABLE, GATED_ROWS = "model.json", "table.npz", "gated_rows.npy"

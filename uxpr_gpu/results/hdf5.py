@@ -24,7 +24,7 @@ from uxpr_gpu.scans.inspection import Inspection, inspect_geometry
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.system.files import printable, writing
 
-FORMAT = 3
+FORMAT = 4
 
 _SEAL = b"uxpr-xxh3:"
 _DEVICE = np.dtype(
