@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from uxpr_gpu.extract.columns import AXES, Columns, named, single_precision
@@ -35,7 +36,7 @@ class Groups:
         self.inside = _reached(self.members, parts.holds)
         self.around = _reached(self.members, parts.holds.T) & ~self.inside
         self.core = shares(self.inside * self._firm)
-        self.linked = self.core @ links  # how likely each part is of the group's object
+        self.linked = csr_array(self.core) @ links  # how likely each part is of the group's object
         self._near = shares(self.linked * parts.sized)
         self.tight = boxes_around(self.members, parts.boxes)
         self.trust = shares(self.core * parts.volume**0.5)  # in each part's guess at the box
@@ -56,7 +57,7 @@ class Groups:
             for least in _LINKS:
                 near = (self.links[seed] > least) | (np.arange(len(left)) == seed)
                 core = shares(self._firm * near)
-                linked = core @ self.links > least
+                linked = core[near] @ self.links[near] > least
                 yield from (linked & (electrical > k * core @ electrical) for k in _LIKELINESS)
             left *= np.sqrt(1 - self.links[seed])
             left[seed] = 0
@@ -93,7 +94,7 @@ class Groups:
         return {
             "link_within_core": (linked * self.core).sum(axis=1),
             "link_of_members": (linked * by_volume).sum(axis=1),
-            "link_between_parts": (by_weight @ self.links * by_weight).sum(axis=1),
+            "link_between_parts": (csr_array(by_weight) @ self.links * by_weight).sum(axis=1),
             "weakest_link_of_a_strong_part": np.where(strong, linked, 1).min(axis=1),
             "weakest_link_of_a_member": np.where(self.members, linked, 1).min(axis=1),
             "self_link": by_volume @ self.links.diagonal(),
@@ -146,7 +147,7 @@ def _distinct(masks: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _reached(masks: NDArray[np.bool_], relation: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return masks.astype(np.float32) @ relation.astype(np.float32) > 0
+    return (csr_array(masks) @ csr_array(relation)).toarray()
 
 
 def shares(weights: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from uxpr_gpu.repack.findings import check_part_count
 
 _GROWTH = 20  # A suspect segment brings in those around it, up to so many times its volume.
 _FARTHEST_MM = 90  # Parts whose boxes lie farther apart are not of one object.
-_AT_ONCE = 2**14  # pairs
+_AT_ONCE = 2**13  # pairs
 _SUMMARY = ("volume", "level", "filling", *(f"radius_{axis}" for axis in AXES))
 
 
@@ -138,7 +138,7 @@ class Parts:
         """Where b lies and how wide it is, along a's axes; and whether a's object reaches it."""
         axes, radii, centre = _rows(self.axes, a), _rows(self.radii, a), self.tree["centre"]
         signed = ((_rows(centre, b) - _rows(centre, a))[..., None] * axes).sum(axis=1)
-        spread = np.asfortranarray(self.tree["spread"][b] @ self.axes[a])
+        spread = np.einsum("nij,njk->nik", _rows(self.tree["spread"], b), axes, order="F")
         offset, width = abs(signed), np.sqrt((spread * axes).sum(axis=1))
         down, up = _rows(self.reach_mm, a).transpose(1, 0, 2)
         reach, own = np.where(signed > 0, up, down), _rows(self._summaries, self.rows[a])
@@ -163,11 +163,11 @@ def _rows(table: np.ndarray, which: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(table.T).take(which, axis=-1).T
 
 
-def _lowest_common_ancestor(tree: SegmentTree, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+def _lowest_common_ancestor(tree: SegmentTree, rows: NDArray[np.int64]) -> NDArray[np.int32]:
     """[a, b]: the smallest segment that is or holds both, or -1."""
-    ancestor, above = np.full((len(rows), len(rows)), -1), rows
+    ancestor, above = np.full((len(rows), len(rows)), -1, np.int32), rows.astype(np.int32)
     for channel in np.unique(tree["channel"]):
         here = (above >= 0) & (tree["channel"][above] == channel)
         np.copyto(ancestor, above, where=here & (above[:, None] == above) & (ancestor < 0))
-        above = np.where(here, tree["parent"][above], above)
+        above = np.where(here, tree["parent"][above], above).astype(np.int32)
     return ancestor
