@@ -49,6 +49,8 @@ def record(scan_path: Path, model_path: Path, tape_path: Path) -> None:
             tape.append(("answer", arguments[0].copy()))
         elif result is None:
             tape.append(("nothing", None))
+        elif result is arguments[0]:
+            tape.append(("in place", None))
         elif isinstance(arguments[0], np.ndarray) and np.may_share_memory(result, arguments[0]):
             tape.append(("view", None))
         else:
@@ -56,8 +58,10 @@ def record(scan_path: Path, model_path: Path, tape_path: Path) -> None:
         return result
 
     scan, model, gpu = read_scan(scan_path), load_model(model_path), make_backend("gpu")
-    small = Scan.from_array(np.pad(np.full((9, 9, 9), 3000), 4, constant_values=-1000), (2, 2, 2))
-    examine(small, model, "gpu")  # As in a worker, what is uploaded only once is there already.
+    small = np.pad(np.full((9, 9, 9), 3000, np.int16), 4, constant_values=-1000)
+    values = {"scan": Scan.from_array(small, (2, 2, 2)), "timings": Timings()}
+    for stage in STAGES:  # As in a worker, what is uploaded only once is then there.
+        values |= stage.run(Screener(model, gpu, 1), values, Timings())
     values, cupy.execute = {"scan": scan, "timings": Timings()}, execute
     for stage in STAGES:
         if stage.name == "unpack":  # A worker uploads before it takes the lock.
@@ -83,6 +87,7 @@ class Replay:
         self.log, (self.shape, self.tapes) = log, pickle.loads(tape.read_bytes())
         self.seconds = {"card": 0.0, "copies": 0.0, "lock": 0.0}
         self.playing, self.uploading = threading.local(), (cupy.spoil, np.copyto)
+        self.one_at_a_time = threading.Lock()  # Or a thread would finish another's downloads.
         cupy.execute, self.run_stage = self.execute, Stage.run
         Stage.run = lambda *arguments: self.run(*arguments)
         handoff.open = lambda *arguments: TimedFile(open(*arguments), self)  # noqa: SIM115
@@ -101,6 +106,8 @@ class Replay:
         if kind == "answer":
             with self.counting("card"):  # A card copies by itself.
                 arguments[0][...] = value
+        if kind == "in place":
+            return arguments[0]
         if kind == "new":
             return np.empty(*value)
         return work(*arguments, **options) if kind == "view" else None
@@ -108,7 +115,8 @@ class Replay:
     def run(self, stage: Stage, screener: Screener, values: dict, timings: Timings) -> dict:
         # The worker's own trial has no bag, and goes through the harness.
         self.playing.entries = iter(self.tapes[stage.name]) if "bag" in values else None
-        with self.counting("lock") if stage.name in UNDER_THE_LOCK else nullcontext():
+        counted = self.counting("lock") if stage.name in UNDER_THE_LOCK else nullcontext()
+        with self.one_at_a_time, counted:
             given = self.run_stage(stage, screener, values, timings)
         self.playing.entries = None
         if stage.name == "extract" and "bag" in values:
@@ -151,8 +159,7 @@ def screen(command: list[str], run: Path, tape: Path, log: Path, bags: int) -> f
     with psutil.Popen(command, env=environment | {"CUDA_VISIBLE_DEVICES": "0"}) as process:
         while process.poll() is None:
             with suppress(psutil.Error, FileNotFoundError):
-                started = log.stat().st_size
-                if started and (run / "journal.jsonl").read_bytes().count(b"\n") < bags:
+                if log.stat().st_size and len(os.listdir(run / "scans")) < bags:
                     samples.append(sum(process.cpu_times()[:2]))
             time.sleep(0.05)
     require(process.returncode == 0, "the run failed")

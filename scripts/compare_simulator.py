@@ -15,6 +15,7 @@ from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.unpack.channels import unpack
 from uxpr_gpu.unpack.levels import to_levels
+from uxpr_gpu.unpack.working_grid import WorkingScan
 
 LEVELS = (4, 12, 32, 64, 128, 240)
 PICTURED = 3
@@ -23,7 +24,8 @@ PICTURED = 3
 def measure(scan: Scan) -> dict[str, float]:
     """Unpack a scan as the paper does."""
     backend, levels = CpuBackend(1), to_levels(scan.hu, Unpacking())
-    channels = unpack(backend, levels, scan.voxel_mm3, Unpacking()).by_mask(backend)
+    unpacked = unpack(backend, WorkingScan(levels, levels.shape, scan.affine), Unpacking())
+    channels = unpacked.labels.by_mask(backend)
     summary = {"runs per voxel": runs_per_voxel(levels)}
     for number, channel in enumerate(channels, 1):
         summary[f"segments in channel {number}"] = len(channel)

@@ -63,7 +63,8 @@ class WorkerState:
         """Compile everything now, so that no scan's deadline pays, and no scan takes the blame."""
         hu, unpack = np.full((16, 16, 16), -1000, np.int16), self.model.settings.unpack
         hu[2:7, 2:7, 2:7], hu[9:12, 9:12, 9:12], hu[10, 10, 10] = 500, 900, 0
-        side_mm = (unpack.scales[0] * unpack.reference_voxel_mm3 / 100) ** (1 / 3)
+        # The first cube must be a segment, and large enough for the network.
+        side_mm = max(2, (unpack.scales[0] * unpack.reference_voxel_mm3 / 100) ** (1 / 3))
         values: dict[str, Any] = {"scan": Scan.from_array(hu, (side_mm,) * 3), "timings": Timings()}
         for stage in STAGES:
             with blaming_backend() if self.card and stage.place == "card" else nullcontext():
