@@ -17,8 +17,8 @@ _PYTHON = "python-version.txt"
 #: That machine's own are used, whatever versions aeon asks for.
 _THERE: tuple[str, ...] = ("h5py", "numba", "numpy", "pandas", "scikit_learn", "scipy")
 _THERE += ("joblib", "llvmlite", "narwhals", "python_dateutil", "threadpoolctl", "tzdata")  # theirs
-#: Too large for what they add: FITS, compressed DICOM and TIFF, and plots.
-_LEFT_OUT = ("astropy", "imagecodecs", "matplotlib")
+#: Too large for what they add: FITS, Zarr, compressed DICOM and TIFF, and plots.
+_LEFT_OUT = ("astropy", "imagecodecs", "matplotlib", "zarr")
 _PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 29)] + ["manylinux2014_x86_64"]
 
 

@@ -10,6 +10,7 @@ from itertools import count, pairwise
 from pathlib import Path
 
 from uxpr_gpu.errors import ScanError, SetupError
+from uxpr_gpu.scans.chunked import unknown_stores, zarr_scan
 from uxpr_gpu.scans.dicom_series import Piece, assemble
 from uxpr_gpu.scans.listing import Listing, entries, list_folder
 from uxpr_gpu.scans.lists import is_list, read_list
@@ -105,8 +106,11 @@ def _is_quiet(folder: Path, listing: Listing) -> bool:
 
 
 def has_more_files(source: Source, reading: Reading) -> bool:
-    """Whether further slices or sections have arrived in its folder since it was found."""
+    """Return whether further slices, sections or chunks have arrived since it was found."""
     first = source.files[0]
+    if source.format == "zarr":
+        now, _ = zarr_scan(source.path, []) or ([], [])
+        return [each.files for each in now] != [source.files]
     if (
         source.format not in ("dicom", "dicos", "tiff")
         or file_state(first.parent) == source.folder_state
@@ -177,7 +181,12 @@ def _search(
             search.take_files(folder, named)
 
     series, unused = assemble(search.pieces, search.unnamed)
-    found = _without_needless_labels([*search.sources, *series])
+    unread = [item.path for item in search.ignored if item.reason == NOT_A_SCAN]
+    unread += [s.path for s in search.sources if s.format == "raw" and not reading.raw_shape]
+    stores = unknown_stores(unread, search.walked)
+    chunks = {file for store in stores for file in store.files}
+    singles = [source for source in search.sources if source.path not in chunks]
+    found = _without_needless_labels([*singles, *series, *stores])
     found = [source for source in found if not search.unnamed.issuperset(source.files)]
     unused = [item for item in unused if item.path not in search.unnamed]
 
@@ -185,7 +194,8 @@ def _search(
     data = {s.files[-1] for s in search.sources if s.path == s.files[0] != s.files[-1]}
     root = Path(os.path.commonpath([*folders, *files])) if paths else Path()
     sources = [_named(source, root) for source in found if source.path not in data]
-    ignored = [item for item in (*search.ignored, *unused) if item.path not in data]
+    not_ignored = data | chunks
+    ignored = [item for item in (*search.ignored, *unused) if item.path not in not_ignored]
     return Archive(sorted(sources, key=lambda source: source.name), ignored, search.folders)
 
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from uxpr_gpu.scans.chunked import zarr_scan
 from uxpr_gpu.scans.dicom_series import Piece
+from uxpr_gpu.scans.formats import zarr
 from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.recognise import Kind, recognise
@@ -32,6 +34,8 @@ class Listing:
 def list_folder(folder: Path, reading: Reading, earlier: Listing | None = None) -> Listing:
     """Only the files that have changed since the `earlier` listing are opened."""
     own_state, (states, below) = file_state(folder), entries(folder)
+    if not states.keys().isdisjoint(zarr.METADATA) and (found := zarr_scan(folder, below)):
+        return Listing(own_state, {}, found[1], found[0], [], [])
     files, known = {}, earlier.files if earlier else {}
     for name, state in states.items():
         then, kind = known.get(name, ((), None))

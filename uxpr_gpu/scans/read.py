@@ -78,6 +78,8 @@ def _read(source: Source, reading: Reading, min_slices: int) -> Scan:
         if affine is None:
             raise ScanError(UNKNOWN_SPACING)
         hu, units, has_zero_slices = read_hu(stored, reading)
+        if stored.holes:
+            stored.holes.refuse_lost(hu)
         notes = [*stored.notes]
         if stored.even_grid is not None:
             notes.append(f"{len(hu)} unevenly spaced slices were resampled")

@@ -52,7 +52,7 @@ class Reading:
     def unused(format: str, placed: bool, *changes: Mapping[str, Any]) -> set[str]:
         """The options that cannot affect a scan of this format, under any of these `changes`."""
         names = {"labels_dataset"} | (set() if format == "hdf5" else {"dataset"})
-        if format != "raw":
+        if format not in ("raw", "vgi"):
             names |= {"raw_shape", "raw_dtype", "raw_byte_order", "raw_offset_bytes"}
         if placed and not any("override_spacing" in each for each in changes):
             names.add("spacing_mm")

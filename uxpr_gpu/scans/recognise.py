@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.scans.formats import hdf5, nifti, raw, tiff
+from uxpr_gpu.scans.formats import hdf5, nifti, raw, tiff, vgi
 from uxpr_gpu.scans.formats.dicom_identity import Identity, identify
 from uxpr_gpu.scans.messages import blaming
 from uxpr_gpu.scans.reading import Reading
@@ -26,8 +26,9 @@ _EXTENSIONS = {
     "nrrd": ".nrrd .nhdr",
     "raw": ".raw .zraw .img .vol",
     "tiff": ".tif .tiff .btf",
+    "vgi": ".vgi",
     "packed": ".zip .tar .tgz .7z .rar .bz2 .xz .zst",
-    "unsupported": ".npz .mat .mnc .mgh .mgz .mrc .vtk .vti .gipl .vgi .txm .rek",
+    "unsupported": ".npz .mat .mnc .mgh .mgz .mrc .vtk .vti .gipl .txm .rek",
 }
 _FORMATS = {end: name for name, ends in _EXTENSIONS.items() for end in ends.split()}
 _MAGIC = {
@@ -62,9 +63,8 @@ class Kind(NamedTuple):
     format: str = UNKNOWN
     ignore: str = ""
     problem: str = ""
-    data: Path | None = (
-        None  # the file that holds this header's voxels, or that this one will become
-    )
+    #: A second file that it is read from, or the one that an unfinished copy will become.
+    data: Path | None = None
     dicom: Identity | None = None
     is_tiff_slice: bool = False
 
@@ -134,6 +134,10 @@ def _look_inside(path: Path, format: str) -> Kind:
         return Kind(path, format, is_tiff_slice=True)
     if format == "hdf5" and hdf5.is_result(path):
         return Kind(path, ignore="result of an earlier run")
+    if format == "vgi":  # The scan goes by the name of its voxels, as it does without a header.
+        return Kind(vgi.data_file(path), format, data=path)
+    if path.suffix.lower() == ".vol" and (header := vgi.sibling(path, ".vgi")):
+        return Kind(path, "vgi", data=header)
     if format in ("nifti", "nrrd", "metaimage"):
         module = import_module(f"uxpr_gpu.scans.formats.{format}")
         return Kind(path, format, data=module.data_file(path))

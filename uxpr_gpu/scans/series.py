@@ -34,7 +34,8 @@ def group(folder: Path, kinds: list[Kind]) -> tuple[list[Source], list[Piece], l
             if not piece.is_section:
                 piece.source = _unless_arriving(piece.source, arriving)
     taken = {file for source in (*sources, *(p.source for p in pieces)) for file in source.files}
-    rest = [kind for kind in kinds if kind.path not in taken]
+    described = {kind.path: kind for kind in kinds if kind.format == "vgi"}
+    rest = [*({k.path: k for k in kinds if k.path not in taken} | described).values()]
     for kind in rest:
         if not kind.ignore:
             files = (kind.path, kind.data) if kind.data else (kind.path,)

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, Stack, spacing_of, upright_affine
+from uxpr_gpu.scans.holes import Holes
 from uxpr_gpu.scans.messages import COPY_AGAIN, by
 from uxpr_gpu.scans.reading import Reading, plausible_spacing
 
@@ -74,6 +75,7 @@ class Stored:
     instances: tuple[tuple[float, str], ...] = ()
     description: str = ""  # any name or free text that its header gives it
     raw_order: str | None = None  # the byte order that the user gave, for a file with no header
+    holes: Holes | None = None  # for formats that may leave chunks out
 
     def __post_init__(self) -> None:
         check_dtype(self.dtype)

@@ -221,9 +221,16 @@ def header_lines(file: BinaryIO) -> Iterator[str]:
 
 
 def linked_file(header: Path, name: str) -> Path:
-    """Locate the data file that a header names. It must be in or below the header's folder."""
+    """Locate the one data file that a header names."""
     if re.fullmatch(r"LIST( +\w+)?|.*%\d*d.*( +-?\d+){3,4}", name):
         raise ScanError("spreads its voxels over a list of files. Export it as one file.")
+    if not (path := linked_path(header, name)).is_file():
+        raise ScanError(f"its data file '{name}' is missing. Copy it beside the header.")
+    return path
+
+
+def linked_path(header: Path, name: str) -> Path:
+    """Return the path that a header names, if that is in or below the header's folder."""
     path = Path(os.path.normpath(header.parent / name))
     homes = (header.parent.resolve(), header.resolve().parent)
     if not any(Path(os.path.realpath(path)).is_relative_to(home) for home in homes):
@@ -231,6 +238,4 @@ def linked_file(header: Path, name: str) -> Path:
             f"takes its voxels from '{name}', outside its own folder. "
             "Put the data file beside the header, and name it there without a path."
         )
-    if not path.is_file():
-        raise ScanError(f"its data file '{name}' is missing. Copy it beside the header.")
     return path

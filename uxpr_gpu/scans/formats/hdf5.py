@@ -9,13 +9,13 @@ import numpy as np
 
 from uxpr_gpu.errors import ScanError, suggest
 from uxpr_gpu.scans.formats.hdf5_chunks import has_plain_type, read_chunks
-from uxpr_gpu.scans.geometry import upright_affine
+from uxpr_gpu.scans.geometry import Affine, upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN
 from uxpr_gpu.scans.reading import Reading
 from uxpr_gpu.scans.stored import Destination, Plane, Stored, stated_units, volume_shape
 from uxpr_gpu.scans.streams import read_slices
 
-_SLAB_VOXELS = 2**19
+SLAB_VOXELS = 2**19
 
 
 def is_result(path: Path) -> bool:
@@ -53,25 +53,34 @@ def open_volume(files: tuple[Path, ...], reading: Reading) -> Stored:
             z_axis = dataset.shape.index(shape[0])
             # Whole chunks at a time, so that none is inflated twice.
             depth = dataset.chunks[z_axis] if dataset.chunks else 1
-            depth *= max(1, _SLAB_VOXELS // (depth * shape[1] * shape[2]))
+            depth *= max(1, SLAB_VOXELS // (depth * shape[1] * shape[2]))
             for z in range(0, shape[0], depth):
                 box = [slice(0, size) for size in dataset.shape]
                 box[z_axis] = slice(z, min(z + depth, shape[0]))
                 slab = read_chunks(dataset, box) if dataset.chunks else dataset[tuple(box)]
                 yield from map(Plane, slab.reshape(-1, *shape[1:]))
 
-    spacing_mm = np.ravel(
-        attributes.get("spacing_mm", np.divide(attributes.get("element_size_um", []), 1000))
-    )
-    units = attributes.get("units")
+    affine, units = described_by(attributes)
     return Stored(
         shape,
         dtype,
         planes,
-        upright_affine(spacing_mm.tolist()) if len(spacing_mm) == 3 else None,
-        units=stated_units(units.decode() if isinstance(units, bytes) else units),
+        affine,
+        units=units,
         description=name.rpartition("/")[2],
         not_a_scan="" if complete else f"parts of '{name}' were never written. {COPY_AGAIN}",
+    )
+
+
+def described_by(attributes: dict[str, Any]) -> tuple[Affine | None, str | None]:
+    """Return the geometry and the units that an array's attributes state."""
+    spacing_mm = np.ravel(
+        attributes.get("spacing_mm", np.divide(attributes.get("element_size_um", []), 1000))
+    )
+    units = attributes.get("units")
+    return (
+        upright_affine(spacing_mm.tolist()) if len(spacing_mm) == 3 else None,
+        stated_units(units.decode() if isinstance(units, bytes) else units),
     )
 
 
