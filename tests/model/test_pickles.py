@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from aeon.utils.numba.stats import row_mean
+from scipy.sparse import csr_matrix
 from sklearn.tree import DecisionTreeClassifier
 
 from uxpr_gpu.model import migration, pickles
@@ -52,3 +53,50 @@ def test_a_pickle_cannot_alter_a_class_or_a_function(reader, state):
     assert not hasattr(row_mean, "planted")
     instance = reader(io.BytesIO(b"\x80\x04" + TREE + b")\x81" + STATES[0] + b"b.")).load()
     assert instance.planted == 1
+
+
+@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize(
+    "opcodes", [b"K\0K\0\x86K\1s", b"(K\0K\1u", b"K\0a", b"(K\0e", b"(K\0\x90"]
+)
+def test_a_pickle_sets_the_items_of_plain_containers_only(reader, opcodes):
+    for target in csr_matrix(np.eye(2)), np.zeros(2):
+        with pytest.raises(pickle.UnpicklingError, match="sets the items"):
+            data = pickles.dump_estimator(target)[:-1] + opcodes + b"."
+            reader(io.BytesIO(data)).load()
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"indptr": np.array([0, 10**6, 3, 3])},
+        {"indptr": np.array([0, 1, 2, 10**6])},
+        {"indptr": np.array([0, 3])},
+        {"indices": np.array([0, -5, 2])},
+        {"indices": [0, 1, 2]},
+        {"_shape": (3, 2)},
+        {"prune": row_mean},
+    ],
+)
+def test_a_sparse_matrix_is_checked_as_it_is_made(state):
+    matrix = csr_matrix(np.eye(3))
+    assert (pickles.load_estimator(pickles.dump_estimator(matrix)) != matrix).nnz == 0
+    vars(matrix).update(state)
+    with pytest.raises(pickle.UnpicklingError, match="matrix"):
+        pickles.load_estimator(pickles.dump_estimator(matrix))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("children_left", 0), ("children_right", 10**6), ("feature", 1)]
+)
+def test_a_tree_is_checked_as_it_is_made(field, value):
+    fitted = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    getattr(fitted.tree_, field)[0] = value
+    with pytest.raises(pickle.UnpicklingError, match="tree with wrong indices"):
+        pickles.load_estimator(pickles.dump_estimator(fitted))
+
+
+@pytest.mark.parametrize("call", [b"K\1\x85R", b"K\1\x85\x81"])
+def test_a_pickle_gives_no_arguments_to_a_class(call):
+    with pytest.raises(pickle.UnpicklingError, match="no classifier needs"):
+        pickles.load_estimator(b"\x80\x04cscipy.sparse._csr\ncsr_matrix\n" + call + b".")

@@ -50,6 +50,8 @@ _OWN_NAMES = {
 
 
 class _Unpickler(RestrictedUnpickler):
+    own_functions = tuple(_OWN_NAMES.values())
+
     def find_class(self, module: str, name: str) -> Any:
         return _OWN_NAMES.get(f"{module}.{name}") or super().find_class(module, name)
 

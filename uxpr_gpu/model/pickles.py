@@ -7,7 +7,9 @@ names anything of this package.
 """
 
 import io
+import operator
 import pickle
+from collections.abc import Callable, Collection
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
@@ -45,6 +47,13 @@ _ALLOWED = {
     "sklearn.tree._classes": {"DecisionTreeClassifier"},
     "sklearn.tree._tree": {"Tree"},
 }
+_SPARSE, _TREE = "scipy.sparse._csr.csr_matrix", "sklearn.tree._tree.Tree"
+_OF_A_SPARSE_MATRIX = {
+    *("_shape", "data", "indices", "indptr"),
+    *("maxprint", "_has_canonical_format", "_has_sorted_indices"),
+}
+#: The first allocates whatever size the file claims, and the others call classes unchecked.
+_REFUSED = pickle.BYTEARRAY8 + pickle.INST + pickle.OBJ + pickle.NEWOBJ_EX
 
 
 @cache
@@ -95,11 +104,103 @@ class _Pickler(pickle.Pickler):
         return None
 
 
-class RestrictedUnpickler(pickle._Unpickler):
-    """Pickle's Python implementation, which alone lets one check what state is set on."""
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise pickle.UnpicklingError(f"it {fault}, which no classifier needs")
 
-    dispatch = dict(pickle._Unpickler.dispatch)  # noqa: RUF012
-    del dispatch[pickle.BYTEARRAY8[0]]  # It allocates whatever size the file claims.
+
+def _checking(opcode: bytes, check: Callable[[Any], None]) -> dict[int, Callable[[Any], None]]:
+    """Return an entry of the unpickler's table, by which `check` sees it before an opcode runs."""
+
+    def load(unpickler: Any) -> None:
+        check(unpickler)
+        pickle._Unpickler.dispatch[opcode[0]](unpickler)
+
+    return {opcode[0]: load}
+
+
+def _fills(kind: type, target: Callable[[Any], Any]) -> Callable[[Any], None]:
+    """Setting the items of anything else would run its code, on whatever state it was given."""
+    return lambda reader: _require(type(target(reader)) is kind, "sets the items of an object")
+
+
+def _before_mark(unpickler: Any) -> Any:
+    return unpickler.metastack[-1][-1]
+
+
+def _check_creation(unpickler: Any) -> None:
+    arguments = unpickler.stack[-1]
+    _require(type(arguments) is tuple and not arguments, "makes an object from arguments")
+
+
+def _check_call(unpickler: Any) -> None:
+    function, arguments = unpickler.stack[-2:]
+    _require(type(arguments) is tuple, "calls with an object for arguments")
+    if _name_of(function) == _TREE:
+        _, n_classes, n_outputs = arguments
+        _require(n_outputs == 1 and np.shape(n_classes) == (1,), "has a tree of several outputs")
+    else:
+        _require(function in unpickler.own_functions, "calls a class or function")
+
+
+def _check_state(unpickler: Any) -> None:
+    """Refuse state by which compiled code would read or write beyond an array."""
+    target, state = unpickler.stack[-2:]
+    # Classes and functions are all that a pickle shares with the process.
+    _require(not callable(target), "alters a class or function")
+    _require(not isinstance(target, np.ndarray | np.generic), "alters an array")
+    parts = state if type(state) is tuple else (state,)
+    _require(all(part is None or type(part) is dict for part in parts), "has an object for state")
+    if _name_of(type(target)) == _SPARSE:
+        _require(type(state) is dict and state.keys() <= _OF_A_SPARSE_MATRIX, "has an odd matrix")
+        _require(_is_sound_matrix(state), "has a sparse matrix with wrong indices")
+    elif _name_of(type(target)) == _TREE:
+        _require(_is_sound_tree(state, target.n_features), "has a tree with wrong indices")
+
+
+def _name_of(value: Any) -> str:
+    return f"{value.__module__}.{value.__name__}" if isinstance(value, type) else ""
+
+
+def _is_sound_matrix(state: dict[str, Any]) -> bool:
+    arrays = data, indices, starts = state["data"], state["indices"], state["indptr"]
+    if type(state["_shape"]) is not tuple or any(type(a) is not np.ndarray for a in arrays):
+        return False
+    n_rows, n_columns = map(operator.index, state["_shape"])
+    return bool(
+        indices.dtype.kind == starts.dtype.kind == "i"
+        and (starts.shape, data.shape, indices.shape) == ((n_rows + 1,), *[(starts[-1],)] * 2)
+        and starts[0] == 0
+        and (starts[1:] >= starts[:-1]).all()
+        and ((indices >= 0) & (indices < n_columns)).all()
+    )
+
+
+def _is_sound_tree(state: dict[str, Any], n_features: int) -> bool:
+    """Each split must name a feature that exists, and two children that come after it."""
+    if type(nodes := state["nodes"]) is not np.ndarray or not 0 < len(nodes) == state["node_count"]:
+        return False
+    at = np.flatnonzero(nodes["left_child"] != -1)
+    left, right, feature = (nodes[name][at] for name in ("left_child", "right_child", "feature"))
+    has_children = (np.minimum(left, right) > at) & (np.maximum(left, right) < len(nodes))
+    return bool((has_children & (feature >= 0) & (feature < n_features)).all())
+
+
+class RestrictedUnpickler(pickle._Unpickler):
+    """Pickle's Python implementation, which alone lets one check what each opcode acts on."""
+
+    own_functions: Collection[object] = ()  # that a pickle may call
+    dispatch = {  # noqa: RUF012
+        **{code: load for code, load in pickle._Unpickler.dispatch.items() if code not in _REFUSED},
+        **_checking(pickle.APPEND, _fills(list, lambda unpickler: unpickler.stack[-2])),
+        **_checking(pickle.APPENDS, _fills(list, _before_mark)),
+        **_checking(pickle.SETITEM, _fills(dict, lambda unpickler: unpickler.stack[-3])),
+        **_checking(pickle.SETITEMS, _fills(dict, _before_mark)),
+        **_checking(pickle.ADDITEMS, _fills(set, _before_mark)),
+        **_checking(pickle.NEWOBJ, _check_creation),
+        **_checking(pickle.REDUCE, _check_call),
+        **_checking(pickle.BUILD, _check_state),
+    }
 
     def find_class(self, module: str, name: str) -> Any:
         return allowed(module, name)
@@ -109,14 +210,6 @@ class RestrictedUnpickler(pickle._Unpickler):
         if kind == "function":
             return allowed(*values)
         return load_array(*values) if kind == "array" else load_array(*values)[()]
-
-    def _load_state(self) -> None:
-        """Classes and functions are all that a pickle shares with the process, and are callable."""
-        if callable(self.stack[-2]):  # type: ignore[attr-defined]
-            raise pickle.UnpicklingError("it alters a class or function, which no classifier needs")
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
-
-    dispatch[pickle.BUILD[0]] = _load_state  # type: ignore[assignment]
 
 
 def dump_estimator(estimator: Any) -> bytes:
