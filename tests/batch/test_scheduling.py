@@ -130,3 +130,12 @@ def test_a_separately_started_cluster_with_tls(night, model, tmp_path):
             "--scheduler", address, DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT="1s"
         )
         assert (code, "TLS" in output) == (2, True), output
+
+
+def test_a_run_on_the_cpu_asks_nothing_of_nvml(night, tmp_path):
+    """NVML raises when Dask's monitor asks it for card -1."""
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/pynvml.py").write_text("def nvmlInit():\n    raise RuntimeError('asked')")
+    night.add("a")
+    code, output = night.screen(paths=[tmp_path / "site"], CUDA_VISIBLE_DEVICES="-1")
+    assert code == 0, output

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import uxpr_gpu
-from tests.toys import toy_bag, write_labelled
+from tests.toys import ROOT, toy_bag, write_labelled
 from uxpr_gpu.cli import main
 from uxpr_gpu.labels import objects
 from uxpr_gpu.scans.nifti import write_nifti
@@ -129,3 +129,13 @@ def test_only_a_model_is_overwritten(toy_table):
     before = toy_table.read_bytes()
     assert train(toy_table, "-o", toy_table, "-c", "ci") == 2
     assert toy_table.read_bytes() == before
+
+
+@pytest.mark.parametrize("output", ["run/model.uxpr", "run/scans/../model.uxpr", "link"])
+def test_a_runs_own_model_is_not_overwritten(tmp_path, capsys, output):
+    run = shutil.copytree(ROOT / "tests/fixtures/format3/run", tmp_path / "run")
+    (tmp_path / "link").symlink_to(model := run / "model.uxpr")
+    before = model.read_bytes()
+    assert main(["train", "--extend", str(model), "-o", str(tmp_path / output)]) == 2
+    assert "Choose another name" in capsys.readouterr().err
+    assert model.read_bytes() == before

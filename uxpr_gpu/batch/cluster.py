@@ -42,6 +42,7 @@ _LOCAL_SETTINGS = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.client.scheduler-info-interval": "60s",
     "distributed.worker.memory.monitor-interval": "250ms",
+    "distributed.diagnostics.nvml": False,  # It also raises on CUDA_VISIBLE_DEVICES=-1.
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.http.routes": [],

@@ -10,6 +10,8 @@ from uxpr_gpu.config import config_with
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.model.file import as_model, check_writable
 from uxpr_gpu.model.model import Model
+from uxpr_gpu.results.journal import JOURNAL
+from uxpr_gpu.results.manifest import MANIFEST, MODEL, REFITTED_MODEL
 from uxpr_gpu.system.files import AnyPath
 from uxpr_gpu.training.fit import fit_table
 
@@ -33,6 +35,7 @@ def train(
     earlier = as_model(extend) if extend else None
     settings = config_with(config, reading, earlier.settings if earlier else None)
     if output:
+        _refuse_a_runs_model(Path(output))
         check_writable(Path(output))
     with ExitStack() as stack:
         cache = cache or (output and Path(output).parent / ".uxpr-cache")
@@ -41,3 +44,14 @@ def train(
     if output:
         model.save(output)
     return model
+
+
+def _refuse_a_runs_model(output: Path) -> None:
+    """Raise if the output would replace a run's own model, directly or through a link."""
+    for path in output, output.resolve():
+        is_run = any((path.parent / name).exists() for name in (MANIFEST, JOURNAL))
+        if is_run and path.name.lower() in (MODEL, REFITTED_MODEL):
+            raise SetupError(
+                f"{output}: this is the model that the run in {path.parent} was made with, and "
+                "needs. Choose another name, and then `uxpr rescore` the run with the new model."
+            )
