@@ -6,58 +6,66 @@ from typing import NamedTuple
 import numpy as np
 
 from uxpr_gpu.simulate.settings import Contents
-from uxpr_gpu.simulate.things import appliances, containers, electronics, generated, hardware, soft
+from uxpr_gpu.simulate.things import generated
+from uxpr_gpu.simulate.things.devices import appliances, computers, gadgets, media, power
+from uxpr_gpu.simulate.things.others import (
+    accessories,
+    irregular,
+    kitchen,
+    leisure,
+    soft,
+    toiletries,
+    tools,
+)
 from uxpr_gpu.simulate.things.parts import Dice, Part
-from uxpr_gpu.simulate.things.products import gadgets, irregular, lookalikes, machines
 
 Builder = Callable[[Dice], list[Part]]
 
-#: Each class, and how common it is beside the others of its table. A builder's name is its class.
+#: Each class, and how common it is beside the others of its table.
 DEVICES: dict[Builder, float] = {
-    electronics.phone: 5,
-    electronics.laptop: 4,
-    electronics.hard_drive: 3,
-    electronics.charger: 2,
+    computers.phone: 5,
+    computers.laptop: 4,
+    computers.hard_drive: 3,
+    power.charger: 2,
     **dict.fromkeys(
         [
-            electronics.tablet, electronics.e_reader, electronics.music_player, electronics.camera,
-            electronics.power_bank, electronics.remote_control, electronics.radio,
-            electronics.games_console, electronics.alarm_clock, electronics.calculator,
-            electronics.mouse, electronics.headphones, electronics.speaker,
-            electronics.e_cigarette, electronics.power_strip, appliances.torch, appliances.shaver,
-            appliances.electric_toothbrush, appliances.hair_dryer, appliances.hair_straightener,
-            appliances.toy, appliances.hand_fan, appliances.electric_screwdriver,
+            computers.tablet, computers.e_reader, media.music_player, media.camera,
+            power.power_bank, gadgets.remote_control, media.radio, computers.games_console,
+            gadgets.alarm_clock, computers.calculator, computers.mouse, media.headphones,
+            media.speaker, gadgets.e_cigarette, power.power_strip, appliances.torch,
+            appliances.shaver, appliances.electric_toothbrush, appliances.hair_dryer,
+            appliances.hair_straightener, appliances.toy, appliances.hand_fan,
+            appliances.electric_screwdriver,
         ],
         1,
     ),
 }  # fmt: skip
 OTHERS: dict[Builder, float] = {
-    **dict.fromkeys([soft.shirt, soft.socks, containers.spray_can], 3),
+    **dict.fromkeys([soft.shirt, soft.socks, toiletries.spray_can], 3),
     **dict.fromkeys(
         [
-            soft.jeans, soft.shoe, soft.book, containers.paste_tube, containers.shampoo,
-            containers.snacks, hardware.keys, hardware.coins, hardware.metal_box,
+            soft.jeans, soft.shoe, soft.book, toiletries.paste_tube, toiletries.shampoo,
+            kitchen.snacks, accessories.keys, accessories.coins, tools.metal_box,
         ],
         2,
     ),
     **dict.fromkeys(
         [
-            soft.towel, soft.sandal, soft.magazine, soft.playing_cards, soft.hairbrush,
-            soft.ornament, containers.food_tin, containers.drink_can, containers.water_bottle,
-            containers.glass_bottle, containers.perfume, containers.jar, containers.deodorant,
-            containers.soap, containers.lipstick, containers.make_up, containers.pills,
-            containers.fruit, hardware.wallet, hardware.cutlery, hardware.belt,
-            hardware.jewellery, hardware.spectacles, hardware.pencil_case, hardware.umbrella,
-            hardware.lighter, hardware.padlock,
+            soft.towel, soft.sandal, soft.magazine, soft.playing_cards, toiletries.hairbrush,
+            soft.ornament, kitchen.food_tin, kitchen.drink_can, kitchen.water_bottle,
+            kitchen.glass_bottle, toiletries.perfume, kitchen.jar, toiletries.deodorant,
+            toiletries.soap, toiletries.lipstick, toiletries.make_up, toiletries.pills,
+            kitchen.fruit, accessories.wallet, kitchen.cutlery, accessories.belt,
+            accessories.jewellery, accessories.spectacles, tools.pencil_case, accessories.umbrella,
+            accessories.lighter, tools.padlock,
         ],
         1,
     ),
     **dict.fromkeys(
         [
-            soft.picture_frame, containers.flask, containers.mug, containers.candle,
-            hardware.screwdriver, hardware.pliers, hardware.spanner, hardware.scissors,
-            hardware.pocket_knife, hardware.cable_lock, hardware.stapler, hardware.model_car,
-            hardware.binoculars, hardware.ring_binder,
+            soft.picture_frame, kitchen.flask, kitchen.mug, kitchen.candle, tools.screwdriver,
+            tools.pliers, tools.spanner, tools.scissors, tools.pocket_knife, tools.cable_lock,
+            tools.stapler, leisure.model_car, leisure.binoculars, tools.ring_binder,
         ],
         0.5,
     ),
@@ -76,40 +84,44 @@ _GENERATED_OTHERS: dict[Builder, float] = {
 }
 _PRODUCT_DEVICES: dict[Builder, float] = {
     generated.other_device: 14,
-    **dict.fromkeys([generated.phone, gadgets.earbuds, gadgets.hard_drive, gadgets.charger], 4),
     **dict.fromkeys(
         [
-            generated.laptop, gadgets.keyboard, gadgets.handset, gadgets.power_bank, gadgets.fob,
-            gadgets.smart_watch, gadgets.camera, gadgets.router, machines.iron, machines.trimmer,
-            machines.heated_tool,
+            generated.phone, media.earbuds, computers.hard_drive_variant, power.charger_variant,
+        ],
+        4,
+    ),
+    **dict.fromkeys(
+        [
+            generated.laptop, computers.keyboard, gadgets.handset, power.power_bank_variant,
+            gadgets.fob, gadgets.smart_watch, media.camera_variant, computers.router,
+            appliances.iron, appliances.trimmer, appliances.heated_tool,
         ],
         3,
     ),
     **dict.fromkeys(
         [
-            generated.loose_cells, gadgets.memory_drive, gadgets.tablet, gadgets.game_controller,
-            gadgets.charging_pad, gadgets.lamp, gadgets.e_cigarette, gadgets.scale,
-            gadgets.microphone, gadgets.drone, gadgets.headphones, gadgets.speaker,
-            machines.kettle, machines.drill, machines.blender, machines.pump,
-            machines.disc_player, machines.hair_dryer,
+            generated.loose_cells, computers.memory_drive, computers.tablet_variant,
+            computers.game_controller, power.charging_pad, appliances.lamp,
+            gadgets.e_cigarette_variant, gadgets.scale, media.microphone, gadgets.drone,
+            media.headphones_variant, media.speaker_variant, appliances.kettle, appliances.drill,
+            appliances.blender, appliances.pump, media.disc_player, appliances.hair_dryer_variant,
         ],
         2,
     ),
 }  # fmt: skip
 _PRODUCT_OTHERS: dict[Builder, float] = {
     generated.other_thing: 16,
-    lookalikes.make_up: 6,
+    toiletries.make_up_variant: 6,
     **dict.fromkeys(
         [
-            generated.cable, generated.vessel, generated.casting, lookalikes.cosmetics,
-            lookalikes.harmonica, lookalikes.razor, lookalikes.multi_tool, lookalikes.tape_measure,
-            lookalikes.clockwork, lookalikes.music_box, lookalikes.card_case,
-            lookalikes.small_tools, lookalikes.climbing_gear, lookalikes.balls,
-            lookalikes.gas_cartridges, lookalikes.inhaler, lookalikes.pens, lookalikes.grinder,
-            lookalikes.coffee_pot, lookalikes.fishing_reel, lookalikes.hip_flask, lookalikes.slab,
-            lookalikes.notebook, lookalikes.game, lookalikes.wheels, lookalikes.fitting,
-            lookalikes.lock, lookalikes.office_tool, lookalikes.optics, lookalikes.souvenirs,
-            lookalikes.boot,
+            generated.cable, generated.vessel, generated.casting, toiletries.cosmetics,
+            leisure.harmonica, toiletries.razor, tools.multi_tool, tools.tape_measure,
+            accessories.clockwork, leisure.music_box, accessories.card_case, tools.small_tools,
+            leisure.climbing_gear, leisure.balls, leisure.gas_cartridges, toiletries.inhaler,
+            tools.pens, kitchen.grinder, kitchen.coffee_pot, leisure.fishing_reel,
+            kitchen.hip_flask, tools.slab, soft.notebook, leisure.game, leisure.wheels,
+            tools.fitting, tools.lock, tools.office_tool, leisure.optics, leisure.souvenirs,
+            soft.boot,
         ],
         2,
     ),
@@ -135,7 +147,8 @@ class Thing(NamedTuple):
 
 
 def class_name(builder: Builder) -> str:
-    return builder.__name__.replace("_", " ")
+    """Return the class of a builder's things. `tablet_variant` is a second design of a tablet."""
+    return builder.__name__.removesuffix("_variant").replace("_", " ")
 
 
 def draw_things(r: Dice, contents: Contents) -> list[Thing]:

@@ -139,3 +139,46 @@ def housing(r: Dice, size: Triple, edge: float = 4, metal: float = 0.0) -> list[
         return box(size, m.ALUMINIUM, edge=edge).hollow(r(0.7, 1.2)).holding(m.RIBS)
     plastic = r.pick(m.PLASTIC, m.PLASTIC, m.FILLED_PLASTIC)
     return box(size, plastic, edge=edge).hollow(r(1.2, 2.2)).holding(m.RIBS)
+
+
+def case(r: Dice, size: Triple, edge: float = 5, metal: float = 0.1) -> list[Part]:
+    """As `housing`, but of any roundness, and often bare inside."""
+    wall = r.pick((r(1, 2.5), m.PLASTIC), (r(1, 2.5), m.PLASTIC), (r(1, 2.2), m.FILLED_PLASTIC))
+    if r.chance(metal):
+        wall = r.pick((r(0.6, 1.5), m.ALUMINIUM), (r(0.6, 1.5), m.ALUMINIUM), (0.4, m.STEEL))
+    shell = box(size, wall[1], edge=edge * r(0.3, 1.5)).hollow(min(wall[0], min(size) / 5))
+    return shell.holding(r.pick(m.AIR, m.AIR, m.RIBS))
+
+
+def small_cells(r: Dice, count: int, at: Triple, thin: bool = False) -> list[Part]:
+    """Disposable or rechargeable, side by side."""
+    length, diameter, _ = AAA if thin or r.chance(0.3) else AA
+    cell = length, diameter, r.pick(m.ALKALINE, m.ALKALINE, m.HYDRIDE, m.LITHIUM)
+    return cells(cell, count, at=at)
+
+
+def touch_slab(r: Dice, length: float, depth: float, width: float, cell_share: float) -> list[Part]:
+    """A screen on one face and, behind it, a cell beside a board."""
+    room, cell = depth - 5, cell_share * length
+    rest = 0.88 * length - cell
+    return [
+        *housing(r, (length, depth, width), 3, metal=0.4),
+        *screen(r, r(0.8, 0.95) * length, 0.9 * width, (0, 2 - depth / 2, 0)),
+        pouch_cell((cell, min(room, 6), r(0.6, 0.85) * width), (0.42 * length - cell / 2, 1, 0)),
+        *board(r, (rest, room, r(0.5, 0.85) * width), (rest / 2 - 0.47 * length, 1, 0)),
+        *loudspeaker(r(10, 16), (0.44 * length, 1, 0.3 * width)),
+        socket((length / 2 - 5, 1, 0)),
+    ]
+
+
+def handheld(r: Dice, length: float, depth: float, width: float, cell: Cell) -> list[Part]:
+    """A roomy case with a board under its buttons and a bay of round cells."""
+    count = min(r.count(1, 4), max(1, int((width - 6) // (cell[1] + 1))))
+    bay = (length / 2 - cell[0] / 2 - 6, depth / 2 - cell[1] / 2 - 2, 0)
+    return [
+        *housing(r, (length, depth, width), r(4, 10)),
+        *board(r, (r(0.5, 0.85) * length, 4, 0.75 * width), (-0.05 * length, 5 - depth / 2, 0)),
+        *cells(cell, count, at=bay),
+        *wiring(r, (0.7 * length, 0.4 * depth, 0.7 * width)),
+        *screws(r, length - 16, width - 14),
+    ]

@@ -1,7 +1,24 @@
 """Clothes, shoes, paper and other things with little or no metal."""
 
+from dataclasses import replace
+
+from uxpr_gpu.simulate.things import fillings as f
 from uxpr_gpu.simulate.things import materials as m
-from uxpr_gpu.simulate.things.parts import Dice, Part, box, disc, egg, plate, rod, row
+from uxpr_gpu.simulate.things.others.shared import any_metal
+from uxpr_gpu.simulate.things.parts import (
+    ACROSS,
+    OPEN,
+    Dice,
+    Part,
+    box,
+    disc,
+    egg,
+    moved,
+    plate,
+    ring,
+    rod,
+    row,
+)
 
 
 def shirt(r: Dice) -> list[Part]:
@@ -47,6 +64,20 @@ def sandal(r: Dice) -> list[Part]:
     return [sole, box((25, 26, 80), m.RUBBER, (40, -16, 0), 10).hollow(2.5)]
 
 
+def boot(r: Dice) -> list[Part]:
+    """With a steel shank, toecap, heel pin or cleat."""
+    length, width = r(230, 300), r(75, 105)
+    eyelets = [ring(8, 1.5, m.BRASS, (z, -55, x)) for z in row(5, 18) for x in row(2, 28)]
+    cap = egg((70, 45, 0.9 * width), m.STEEL, (length / 2 - 40, -18, 0)).hollow(1.2)
+    return [
+        plate((length, r(10, 26), width), r.pick(m.RUBBER, m.SOLE), corner=36),
+        egg((length, 80, width), m.LEATHER, (0, -25, 0)).hollow(2.5),
+        box((r(80, 120), 1.3, r(12, 25)), m.STEEL, (-0.12 * length, 0, 0)),
+        *eyelets * r.chance(0.6),
+        *r.pick([replace(cap, fill=0.9)], f.bits(r, (60, 6, 45)), []),
+    ]
+
+
 def book(r: Dice) -> list[Part]:
     size = (r(170, 245), r(10, 42), r(108, 170))
     return box(size, m.PAPER).hollow(r(0.4, 2.5)).holding(r.pick(m.PAPER, m.PAPER, m.GLOSSY_PAPER))
@@ -58,18 +89,23 @@ def magazine(r: Dice) -> list[Part]:
     return [box((length, r(3, 10), width), m.GLOSSY_PAPER), *staples]
 
 
+def notebook(r: Dice) -> list[Part]:
+    """With a spiral or a clip, and covers that may be of metal."""
+    length = r.spread(110, 320)
+    depth, width = r(6, 24), length * r(0.6, 0.78)
+    cover = r.pick((2, m.PAPER), (2, m.LEATHER), (1.5, m.PLASTIC), (1, m.ALUMINIUM))
+    spiral = rod(length - 10, depth + 4, m.CHAIN, (0, 0, 3 - width / 2)).hollow(0.8, OPEN)
+    clip = moved(f.pressings(r, (0.4 * width, 9, 24)), (length / 2 - 18, -depth / 2, 0), ACROSS)
+    return [
+        box((length, depth, width), r.pick(m.PAPER, m.GLOSSY_PAPER)),
+        *[box((length, cover[0], width), cover[1], (0, y, 0)) for y in row(2, depth)],
+        *r.pick([spiral], clip),
+        *[rod(135, 9, any_metal(r), (0, 0, width / 2 + 4)).hollow(0.5)] * r.chance(0.4),
+    ]
+
+
 def playing_cards(r: Dice) -> list[Part]:
     return [plate((r(88, 95), r(15, 20), r(58, 66)), r.pick(m.PAPER, m.GLOSSY_PAPER), corner=3)]
-
-
-def hairbrush(r: Dice) -> list[Part]:
-    body, pins = r.pick(m.PLASTIC, m.WOOD), r.pick(m.CRUMBS, m.MECHANISM)
-    head = (r(80, 110), 12, r(40, 70))
-    return [
-        plate(head, body, corner=20),
-        plate((head[0] - 8, 14, head[2] - 8), pins, (0, -13, 0), 18),
-        rod(105, r(16, 26), body, (head[0] / 2 + 48, 0, 0)),
-    ]
 
 
 def picture_frame(r: Dice) -> list[Part]:

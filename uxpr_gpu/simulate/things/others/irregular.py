@@ -3,7 +3,15 @@
 import numpy as np
 
 from uxpr_gpu.simulate.things import materials as m
-from uxpr_gpu.simulate.things.parts import Dice, Part, box, egg, moved, rotation, strand
+from uxpr_gpu.simulate.things.parts import (
+    Dice,
+    Part,
+    box,
+    egg,
+    moved,
+    rotation,
+    strand,
+)
 
 
 def _stuff(r: Dice) -> m.Material:

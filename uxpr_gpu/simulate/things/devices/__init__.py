@@ -1,0 +1,1 @@
+"""Electric devices, by what they are for."""

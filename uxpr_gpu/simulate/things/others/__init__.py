@@ -1,0 +1,1 @@
+"""Things that are not electric. Many have the size, shape or metal of some device."""
