@@ -57,8 +57,8 @@ class Result(Findings):
     caution: str  # why a device could have been missed, if anything shows that
 
     def __repr__(self) -> str:
-        about = self.devices, self.score, self.trained_on, self.caution
-        return f"<Result: {describe_findings(*about)}>"
+        findings = describe_findings(self.devices, self.score, self.trained_on, self.caution)
+        return f"<Result: {findings}>"
 
 
 class NotCleared(ScanError):
@@ -200,7 +200,7 @@ def general() -> Model:
 
 
 def examine(scan: Scan, model: Model, device: Device, threads: int | None = None) -> Result:
-    """`screen_scan`, which also returns the result of a scan that cannot be cleared."""
+    """Screen a scan like `screen_scan`, but return its result even if it cannot be cleared."""
     choice = choose(device)
     log.debug(choice)
     screener = Screener(model, make_backend(choice.name, threads), threads or usable_cores())

@@ -18,7 +18,7 @@ _MOST_BLOCKS = 2**14
 
 
 def last_levels(row_max: NDArray[np.uint8], nx: int, plan: Plan) -> NDArray[np.uint8]:
-    """For each row, a level above which it is background. `row_max` is (z, y); this is flat."""
+    """Return, for each row, a level above which it is background. `row_max` is (z, y)."""
     if not (plan.alternates or plan.first_colour == 0):  # Dark regions never flip.
         return row_max.reshape(-1)
     side = math.ceil(math.sqrt(row_max.size / _MOST_BLOCKS))

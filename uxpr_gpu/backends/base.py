@@ -43,7 +43,7 @@ class Masks(NamedTuple):
         return cls(backend.upload(words), shape)
 
     def unpack(self, backend: "Backend") -> NDArray[np.bool_]:
-        """[mask, z, y, x], on the host."""
+        """Return the masks as booleans on the host: [mask, z, y, x]."""
         (words,) = backend.download(self.words)
         return np.unpackbits(words.view(np.uint8), 3, self.shape[2], "little").view(np.bool_)
 
@@ -92,7 +92,10 @@ def map_arrays(function: Callable[[Array], Any], nested: Any) -> Any:
 
 
 class Backend(Protocol):
-    """Every backend gives the same answers, bit for bit. They stay with it until downloaded."""
+    """The voxel operations, on the CPU or on a card.
+
+    Every backend gives the same answers, bit for bit. They stay with it until downloaded.
+    """
 
     name: str  # "cpu" or "gpu"
     hardware: str
@@ -124,7 +127,10 @@ class Backend(Protocol):
         """Return each region's counts of the 256 levels, as uint32."""
 
     def probe(self, volume: Volume, regions: Labels | Regions, steps: NDArray[np.int64]) -> Probes:
-        """`steps` is [reach, direction, (z, y, x)]. Beyond the volume lies level 0."""
+        """Sample each region, and count the levels at some steps from its samples.
+
+        `steps` is [reach, direction, (z, y, x)]. Beyond the volume lies level 0.
+        """
 
     def project(self, volume: Volume) -> list[Array]:
         """Return the sums along z, along y and along x, as uint32."""

@@ -34,7 +34,10 @@ class Card:
         return scan._replace(levels=uploaded)
 
     def works(self) -> bool:
-        """After an illegal address, every CUDA call of a process fails."""
+        """Return whether the card still runs a kernel.
+
+        After an illegal address, every CUDA call of a process fails.
+        """
         try:
             with self.current():
                 choose("gpu")

@@ -63,7 +63,7 @@ class WorkerSpec(NamedTuple):
 
 
 def choose_apart(device: Device) -> Choice:
-    """`choose` in another process, so that this one holds no memory on the first card."""
+    """Run `choose` in another process, so that this one holds no memory on the first card."""
     if device == "cpu" or not find_spec("cupy"):
         return choose(device)
     with spawning(), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
@@ -131,7 +131,7 @@ async def _kill_workers(nannies: list[Nanny]) -> None:
 
 @asynccontextmanager
 async def joined(address: str) -> AsyncIterator[Client]:
-    """By its address or its scheduler file. Dask's configuration supplies the TLS settings."""
+    """Join a cluster by its address or scheduler file, with Dask's configured TLS settings."""
     try:
         is_file = os.path.exists(address) or (
             ":" not in address and ("/" in address or address.endswith(".json"))

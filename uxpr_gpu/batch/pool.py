@@ -101,7 +101,10 @@ class Pool:
         return [worker for worker in self.workers.values() if not worker.lost.done()]
 
     def able(self, place: Place, group: str | None = None) -> list[Worker]:
-        """Once there has been a card, voxel work waits for one: the CPU would take all night."""
+        """Return the living workers that could take a task.
+
+        Once there has been a card, voxel work waits for one: the CPU would take all night.
+        """
         # One that has not described itself yet may turn out to be of the group.
         workers = [w for w in self.living if not group or w.sharing_group in (group, None)]
         if self.device != "gpu":
@@ -237,7 +240,10 @@ class Pool:
 
     @asynccontextmanager
     async def claimed(self, claim: Claim) -> AsyncIterator[Worker | None]:
-        """It yields None only if the claim's sharing group has no worker left that could serve."""
+        """Wait for a worker that fits a claim, and hold it.
+
+        It yields None only if the claim's sharing group has no worker left that could serve.
+        """
         bisect.insort(self._waiting, claim, key=lambda waiting: waiting.rank)
         self._grant()
         worker = await claim.worker

@@ -51,7 +51,7 @@ class RunProgress:
 
 
 def current_pace(folder: Path) -> str:
-    """Of a run that is going on."""
+    """Describe the pace of a run that is going on."""
     try:
         per_hour, left = json.loads((folder / _PACE).read_text())
     except (OSError, ValueError):  # It is not there yet, or is being written.

@@ -101,7 +101,7 @@ class _Runner:
             self._stack.push(own)
 
     def wait_for_all(self) -> None:
-        """So that no preparation runs beside a timing."""
+        """Wait for every started process, so that no preparation runs beside a timing."""
         for process, _, end, _ in self._started.values():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(0, end - time.monotonic()))

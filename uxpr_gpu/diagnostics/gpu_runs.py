@@ -40,7 +40,7 @@ def write_bag(options: Namespace, index: int) -> None:
 
 
 def prepare_model(options: Namespace) -> None:
-    """Any refit is done now, and once."""
+    """Save the model for the other checks, so that any refit is done only once."""
     from uxpr_gpu.model.file import load_model
     from uxpr_gpu.pipeline import screen_scan
     from uxpr_gpu.simulate import simulate_bag

@@ -19,7 +19,7 @@ def installed(module: str) -> bool:
 
 
 def versions() -> dict[str, str]:
-    """By module. Two distributions under one name overwrite each other's files."""
+    """Return each module's distributions and versions. Two of one module conflict."""
     providers = packages_distributions()
     found = {"uxpr_gpu": f"uxpr_gpu {__version__}", "python": f"Python {platform.python_version()}"}
     for module in _OF_INTEREST:

@@ -12,7 +12,7 @@ class Disagreement(Exception):
 
 
 class Skipped(Exception):
-    """This machine lacks what a check is about."""
+    """Raised when this machine lacks what a check is about."""
 
 
 def require(holds: object, failure: str, figures: dict[str, Any] | None = None) -> None:

@@ -30,7 +30,7 @@ class Truth(NamedTuple):
     def found_by(
         self, detections: Sequence[Device | Candidate], least_iou: float = LEAST_IOU
     ) -> np.ndarray:
-        """For each detection, best first, the device that it finds, or `FALSE`."""
+        """Return, for each detection, best first, the device that it finds, or `FALSE`."""
         finds = np.full(len(detections), FALSE)
         if len(detections) and len(self.boxes):
             matched, devices = match(iou(boxes_in(detections), self.boxes), least_iou)
@@ -38,7 +38,7 @@ class Truth(NamedTuple):
         return finds
 
     def tally(self, finds: np.ndarray) -> np.ndarray:
-        """For each detection, whether it is true and whether it is false."""
+        """Return, for each detection, whether it is true and whether it is false."""
         return np.column_stack((np.append(self.counted, False)[finds], finds == FALSE)).astype(int)
 
 
@@ -85,7 +85,7 @@ class Case:
         return int(self.electrical != bool(self.devices))
 
     def row(self) -> dict[str, object]:
-        """Of bags.csv."""
+        """Return this bag's row of bags.csv."""
         row = {"scan": self.scan, "electrical": self.electrical, "score": self.score}
         return row | {
             "reported": self.reported,

@@ -12,7 +12,7 @@ from uxpr_gpu.repack.votes import SWEEP
 
 
 class Curve:
-    """Every method takes how many times each bag counts."""
+    """Detections in order of probability. Each method takes how many times each bag counts."""
 
     def __init__(self, cases: Sequence[Case], least_iou: float = LEAST_IOU) -> None:
         self.devices = np.array([case.truth.counted.sum() for case in cases if case.truth])
@@ -28,7 +28,10 @@ class Curve:
         return (own * self._true).cumsum()[self._ends], (own * self._false).cumsum()[self._ends]
 
     def average_precision(self, weights: np.ndarray) -> float:
-        """As in PASCAL VOC from 2010: each recall takes the best precision at it or above."""
+        """Return the area under the precision-recall curve.
+
+        As in PASCAL VOC from 2010: each recall takes the best precision at it or above.
+        """
         (true, false), devices = self.counts(weights), weights @ self.devices
         order = np.argsort(true, kind="stable")
         precision = (true / (true + false).clip(1e-9))[order]

@@ -45,7 +45,10 @@ def run_experiments(
     packed_bags: int = 100,
     device: Device = "auto",
 ) -> EvaluationReport:
-    """`folds` of 0 leaves one bag out. None does so only if every classifier is quick to fit."""
+    """Run the paper's experiments on a table of labelled bags.
+
+    `folds` of 0 leaves one bag out. None does so only if every classifier is quick to fit.
+    """
     choice = choose(device)
     log.info(choice)
     if table.suffix.lower() == ".ts":
@@ -155,9 +158,13 @@ def _cases(result: FoldResult, model: Model, classifier: str) -> Iterator[Case]:
     ):
         found = repacker.repack(backend, example.segments, opinion, split.settings)
         truth = Truth([device.name for device in example.devices], example.boxes, split.classes)
-        spacing_mm, segments = (
-            example.segments.scan_spacing_mm,
-            partial(getattr, example, "segments"),
+        yield Case(
+            scan=bag.name,
+            electrical=bool(truth.classes),
+            score=found.score,
+            devices=found.devices,
+            truth=truth,
+            candidates=found.candidates,
+            spacing_mm=example.segments.scan_spacing_mm.tolist(),
+            segments=partial(getattr, example, "segments"),
         )
-        about = found.score, found.devices, truth, found.candidates, spacing_mm.tolist(), segments
-        yield Case(bag.name, bool(truth.classes), *about)

@@ -32,10 +32,10 @@ def run_folds(splits: list[Split], gpu: bool, cache: Path) -> list[FoldResult]:
     paths = [_paths(split, cache) for split in splits]
     left = [i for i, (_, predictions) in enumerate(paths) if not predictions.exists()]
     processes = 1 if gpu else max(1, min(usable_cores(), len(left)))
-    how = gpu, usable_cores() // processes
+    threads = usable_cores() // processes
     jobs = (
         delayed(_fit_and_predict)(
-            splits[i].train, splits[i].settings, _test_features(splits[i]), *paths[i], *how
+            splits[i].train, splits[i].settings, _test_features(splits[i]), *paths[i], gpu, threads
         )
         for i in left
     )

@@ -80,7 +80,10 @@ def binomial_bounds(count: float, total: int) -> tuple[float, float]:
 
 
 def area_under_roc(positive: np.ndarray, score: np.ndarray) -> Measure:
-    """Its formula is Newcombe's score interval, which has width even at an area of 1."""
+    """Return the area under the ROC curve, with its interval.
+
+    Its formula is Newcombe's score interval, which has width even at an area of 1.
+    """
     rank, m, n = np.unique(score, return_inverse=True)[1], positive.sum(), (~positive).sum()
 
     def of(weights: np.ndarray) -> float:

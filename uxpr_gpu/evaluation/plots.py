@@ -26,7 +26,10 @@ def plot_roc(path: Path, title: str, curves: Mapping[str, tuple[np.ndarray, np.n
 def plot_curve(
     path: Path, title: str, curves: Mapping[str, Rows], points: Mapping[str, tuple[float, float]]
 ) -> None:
-    """`points` are the false detections a bag and the share found at each one's own threshold."""
+    """Plot the share of devices found against false detections a bag.
+
+    `points` are the false detections a bag and the share found at each one's own threshold.
+    """
     with _plot(
         path, title, "False detections a bag", "Share of devices found", "Dots: as reported"
     ) as axes:

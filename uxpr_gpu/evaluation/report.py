@@ -92,7 +92,7 @@ class EvaluationReport:
     def add_comparison(
         self, names: Sequence[str], first: Sequence[Case], second: Sequence[Case]
     ) -> None:
-        """Of two runs on the same bags, in the same order."""
+        """Add the differences between two runs on the same bags, in the same order."""
         about, others = {"first_run": names[0], "second_run": names[1]}, measures(second)
         for name, measure in measures(first).items():
             change, low, high = difference(measure, others[name])

@@ -23,7 +23,9 @@ class Pieces(NamedTuple):
 
 
 def find_pieces(tree: SegmentTree, box_mm: np.ndarray, inside: np.ndarray | None = None) -> Pieces:
-    """`inside` is each segment's share of voxels in the box. Without it, their boxes stand in.
+    """Find the segments that make up the thing in a box.
+
+    `inside` is each segment's share of voxels in the box. Without it, their boxes stand in.
 
     The object is the dense segment that fits the box best, with those that it needs to span the
     box and those that lie among them. A piece that grows out of the box before the sieve joins it

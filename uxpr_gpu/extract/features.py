@@ -89,7 +89,7 @@ class _Measures:
         }
 
     def shape(self) -> Columns:
-        """Its outline and surface, how rough it is inside, and where its densest parts lie."""
+        """Return the features of a segment's outline, surface, roughness and densest parts."""
         own, (centre, spread) = self.radii, centre_and_spread(self.segments, dense=True)
         thin, middle, long = own.T
         deviation = self.tree["deviation"][:, None]

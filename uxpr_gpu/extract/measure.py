@@ -29,7 +29,7 @@ class Measurements(NamedTuple):
     arrays: dict[str, np.ndarray]
 
     def to_segments(self) -> Segments:
-        """It copies what it keeps, which frees any pinned memory."""
+        """Return the segments on the host. They are copies, which frees any pinned memory."""
         arrays, miniature = self.arrays, None
         spacing_mm = spacing_of(regridded(self.scan_affine, self.scan_shape, self.shape))
         regions = Regions(self.shape, *(arrays[k].copy() for k in ("start", "length", "first_run")))

@@ -57,7 +57,7 @@ class Segments:
 
     @property
     def scan_boxes(self) -> NDArray[np.float64]:
-        """`boxes`, counted in the scan's own voxels."""
+        """The segments' boxes, counted in the scan's own voxels."""
         return np.divide(self.scan_shape, self.regions.shape) * self.boxes
 
     @property

@@ -15,7 +15,7 @@ def volumes(boxes: np.ndarray) -> NDArray[np.float64]:
 
 
 def intersections(some: np.ndarray, others: np.ndarray) -> NDArray[np.float64]:
-    """[one of `some`, one of `others`]: the volume that lies in both."""
+    """Return the volume that each of `some` boxes shares with each of the `others`."""
     shared = np.ones((len(some), len(others)))
     for axis in range(3):
         low = np.maximum.outer(some[:, 0, axis], others[:, 0, axis])
@@ -24,7 +24,7 @@ def intersections(some: np.ndarray, others: np.ndarray) -> NDArray[np.float64]:
 
 
 def iou(some: np.ndarray, others: np.ndarray) -> NDArray[np.float64]:
-    """[one of `some`, one of `others`]: intersection over union."""
+    """Return the intersection over union of each of `some` boxes with each of the `others`."""
     shared = intersections(some, others)
     return shared / (volumes(some)[:, None] + volumes(others) - shared)
 

@@ -91,7 +91,7 @@ class Regions:
         return Regions.group(self.shape, *runs, self.owner[kept])
 
     def regridded(self, shape: Shape) -> "Regions":
-        """On another grid of the same space. No region vanishes, so some may overlap."""
+        """Return the regions on another grid of the same space. None vanishes; some may overlap."""
         if shape == self.shape or not len(self):
             return Regions(shape, self.start, self.length, self.first_run)
         low, old = np.array(self._corners(), np.int64), np.array(self.shape)[:, None]
@@ -107,11 +107,11 @@ class Regions:
         return _merged(shape, start, length[run], self.owner[run])
 
     def union(self) -> "Regions":
-        """As one region, or none."""
+        """Return all their voxels as one region, or no region if there are none."""
         return _merged(self.shape, self.start, self.length, np.zeros_like(self.start))
 
     def stretch(self, first: int, end: int) -> "Regions":
-        """Some consecutive regions, without a copy of their runs."""
+        """Return some consecutive regions, without copying their runs."""
         runs, first_run = slice(*self.first_run[[first, end]]), self.first_run[first : end + 1]
         return Regions(self.shape, self.start[runs], self.length[runs], first_run - first_run[0])
 

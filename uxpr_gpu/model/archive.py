@@ -78,7 +78,7 @@ def load_array(npy: bytes) -> np.ndarray:
 
 
 def dump_arrays(arrays: dict[str, np.ndarray]) -> bytes:
-    """As `np.savez_compressed`, but without the time of writing."""
+    """Return the bytes that `np.savez_compressed` would write, without the time of writing."""
     return zipped({f"{name}.npy": dump_array(array) for name, array in arrays.items()}, level=1)
 
 

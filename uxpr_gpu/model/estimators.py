@@ -49,7 +49,7 @@ def load_member(entry: Entry, contents: Contents) -> Member:
 
 
 def store_field(value: Any, name: str, contents: Contents) -> Any:
-    """Of a repacker: a member, a network, or a plain value that is no dictionary."""
+    """Store a repacker's member, network or plain value, and return its entry."""
     if isinstance(value, Member):
         return store_member(value, name, contents)
     if isinstance(value, Network):

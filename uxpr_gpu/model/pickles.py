@@ -70,7 +70,7 @@ def can_unpickle(versions: dict[str, str]) -> bool:
 
 
 def library_versions() -> dict[str, str]:
-    """Of all that a probability depends on. XGBoost comes under several distribution names."""
+    """Return the versions of all the libraries that a probability depends on."""
     import xgboost
 
     return pickling_versions() | {"numpy": np.__version__, "xgboost": xgboost.__version__}

@@ -51,7 +51,10 @@ class Boosted:
         names: Sequence[str] = (),
         start: "Boosted | None" = None,
     ) -> Self:
-        """`target` holds classes, or shares from 0 to 1. Trees are added to those of `start`."""
+        """Fit boosted trees.
+
+        `target` holds classes, or shares from 0 to 1. Trees are added to those of `start`.
+        """
         import xgboost
 
         n_classes = int(target.max()) + 1

@@ -49,7 +49,10 @@ class EnsembleTrainer:
     show: bool = False
 
     def ensemble(self, table: Table, every_row: bool = False) -> tuple[Ensemble, OutOfFold]:
-        """Without `every_row` or a gate, only a sample of the rows gets held-out opinions."""
+        """Fit the ensemble, and return it with its out-of-fold opinions.
+
+        Without `every_row` or a gate, only a sample of the rows gets held-out opinions.
+        """
         settings, names = self.settings, member_names(self.settings)
         folds = bag_folds(table, settings.folds, settings.seed)
         if settings.gate and XGBOOST in names and len(names) > 1:

@@ -58,7 +58,7 @@ def scatter_rows(opinion: Probabilities, asked: NDArray[np.bool_]) -> Probabilit
 
 
 def fill_gated(opinions: Mapping[str, Probabilities]) -> dict[str, Probabilities]:
-    """Each classifier's answers, counting those that the gate gave in its place."""
+    """Return each classifier's answers, counting those that the gate gave in its place."""
     return {name: np.where(np.isnan(p), opinions[VOTE], p) for name, p in opinions.items()}
 
 

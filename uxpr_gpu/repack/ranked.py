@@ -43,11 +43,11 @@ class RankedRepacker(Repacker):
 
     @property
     def reached(self) -> list[float]:
-        """At its threshold, out of fold: the share of devices found, and false detections a bag."""
+        """The share of devices found at the threshold, and false detections a bag, out of fold."""
         return [[0.0, 0.0], *(rest for lowest, *rest in self.curve if lowest >= self.threshold)][-1]
 
     def name(self, probabilities: np.ndarray) -> str:
-        """From one for each of `classes`, given that it is a device."""
+        """Return the class to report, from the probability of each class."""
         totals = {OTHER_DEVICE: 0.0}
         for name, probability in zip(self.classes, probabilities.tolist(), strict=True):
             totals[name] = totals.get(name, 0) + probability

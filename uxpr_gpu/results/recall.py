@@ -48,7 +48,7 @@ def recall(folder: Path, manifest: Manifest, thorough: bool = False) -> dict[str
 
 
 def stored_results(folder: Path, skip: set[str]) -> Iterator[tuple[Path, Outcome]]:
-    """Those that are whole, and lie where their names say."""
+    """Yield the result files that are whole and lie where their names say, with their outcomes."""
     for parent, _, names in os.walk(folder / "scans"):
         for name in names:
             relative = f"{parent}/{name}".removeprefix(f"{folder}/")

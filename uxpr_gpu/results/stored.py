@@ -12,7 +12,7 @@ from uxpr_gpu.results.outcome import Outcome
 
 
 class StoredResult:
-    """Like the result of `screen_scan`. Its volumes are read when they are first used."""
+    """A stored scan's findings, like those of `screen_scan`. Volumes are read on first use."""
 
     def __init__(self, path: Path, outcome: Outcome, trained_on: str) -> None:
         assert outcome.score is not None
@@ -21,8 +21,8 @@ class StoredResult:
         self.flagged = bool(outcome.devices)
 
     def __repr__(self) -> str:
-        about = self.devices, self.score, self.trained_on, self.caution
-        return f"<Result of {self.scan}: {describe_findings(*about)}>"
+        findings = describe_findings(self.devices, self.score, self.trained_on, self.caution)
+        return f"<Result of {self.scan}: {findings}>"
 
     @cached_property
     def rating(self) -> np.ndarray:

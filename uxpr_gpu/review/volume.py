@@ -22,7 +22,7 @@ class Voxels(NamedTuple):
 
 
 def voxels_of(segments: Segments) -> Voxels:
-    """Without a miniature, each segment is painted in its mean level."""
+    """Return a bag's miniature, or else its segments painted in their mean levels."""
     spacing_mm = np.array(spacing_of(segments.affine))
     if small := segments.miniature:
         corner_mm = small.origin_mm + (spacing_mm - small.spacing_mm) / 2

@@ -37,7 +37,7 @@ class TrainingRange(NamedTuple):
         return cls(usual_mm, _CEILING_SHARE * (reach_hu - AIR_HU) + AIR_HU)
 
     def caution(self, scan: Inspection) -> str:
-        """Every reason why this scan cannot be cleared, each with its next step. Empty if none."""
+        """Return every reason why a scan cannot be cleared, each with its next step, or ""."""
         cautions = list(scan.cautions)
         if scan.voxel_mm > _COARSER * self.usual_voxel_mm * 1.01:
             cautions.append(
@@ -73,7 +73,10 @@ class Calibration(NamedTuple):
 def compare_values(
     scans: Sequence[Inspection], trained_on: Sequence[Inspection]
 ) -> Calibration | None:
-    """Most of a bag's mass is liquid or plastic, so its median density varies little."""
+    """Compare the densities of some scans with those that a model was trained on.
+
+    Most of a bag's mass is liquid or plastic, so its median density varies little.
+    """
     own, other = (
         [scan.histogram_ml for scan in each if any(scan.histogram_ml)]
         for each in (scans, trained_on)

@@ -37,7 +37,7 @@ def digest_files(files: Iterable[Path]) -> str:
 
 
 def current_digest(source: Source) -> str:
-    """Empty if its files cannot be read."""
+    """Return the digest of a scan's files, or "" if they cannot be read."""
     try:
         return digest_files(source.files) if all(map(Path.is_file, source.files)) else ""
     except OSError:

@@ -35,7 +35,7 @@ class Piece:
 
     @cached_property
     def positions(self) -> set[tuple[float, ...]]:
-        """Empty if they are unknown."""
+        """The positions of the slices, or none if they are unknown."""
         with suppress(ScanError, ValueError), blaming(self.source.path):
             if self.first.series.volume_type:
                 places = [p for file in self.source.files for p in frame_positions(file)]

@@ -32,7 +32,7 @@ class Listing:
 
 
 def list_folder(folder: Path, reading: Reading, earlier: Listing | None = None) -> Listing:
-    """Only the files that have changed since the `earlier` listing are opened."""
+    """List a folder's scans, opening only the files that changed since the `earlier` listing."""
     own_state, (states, below) = file_state(folder), entries(folder)
     if not states.keys().isdisjoint(zarr.METADATA) and (found := zarr_scan(folder, below)):
         return Listing(own_state, {}, found[1], found[0], [], [])

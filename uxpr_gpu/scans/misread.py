@@ -17,7 +17,10 @@ _TWELVE_BITS = 4095
 
 
 def refuse_swapped_bytes(rows: NDArray, raw_order: str | None) -> None:
-    """`raw_order` is the byte order that the user gave, if the file has no header."""
+    """Raise if values look as if they were read in the wrong byte order.
+
+    `raw_order` is the byte order that the user gave, if the file has no header.
+    """
     if rows.dtype.kind == "f":
         is_swapped = _sensible_share(rows) < 0.5 and _sensible_share(rows.byteswap()) > 0.99
     else:
@@ -75,7 +78,10 @@ class WrappedMetal:
         self._beyond += int((hu <= _BEYOND_STREAKS_HU).sum())
 
     def refuse(self, highest: float, is_raw: bool) -> None:
-        """Only a wide range of values gives streaks that are very dark."""
+        """Raise if metal has wrapped around to far below air.
+
+        Only a wide range of values gives streaks that are very dark.
+        """
         if self._beyond > self._streaks * (4 if highest > 2 * _TWELVE_BITS else 1):
             advice = "Pass --raw-dtype uint16" if is_raw else "Export it as unsigned or 32-bit"
             raise ScanError(

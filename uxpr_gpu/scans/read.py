@@ -53,8 +53,14 @@ def peek_source(source: Source, reading: Reading) -> Header:
     with blaming(source.title):
         affine = stored.geometry(reading)
         spacing_mm = None if affine is None else spacing_of(affine)
-        about = stored.dtype.name, spacing_mm, stored.units, bool(stored.doubtful_ends)
-        return Header(source.format, stored.even_shape, *about)
+        return Header(
+            format=source.format,
+            shape=stored.even_shape,
+            dtype=stored.dtype.name,
+            spacing_mm=spacing_mm,
+            units=stored.units,
+            may_be_cut=bool(stored.doubtful_ends),
+        )
 
 
 def _open(source: Source, reading: Reading, min_slices: int) -> Stored:
@@ -91,12 +97,16 @@ def _read(source: Source, reading: Reading, min_slices: int) -> Scan:
                 f"its own voxel size, {by(spacing_of(affine))} mm, was used: "
                 "--spacing-mm replaces it only with --override-spacing"
             )
-        placed = stored.placed and stored.spacing_mm is not None
-        about = (
-            stored.tags,
-            stored.doubtful_ends,
-            stored.itk_affine,
-            has_zero_slices,
-            stored.instances,
+        return Scan(
+            hu,
+            affine,
+            source=source.name,
+            units=units,
+            placed=stored.placed and stored.spacing_mm is not None,
+            notes=tuple(notes),
+            tags=stored.tags,
+            doubtful_ends=stored.doubtful_ends,
+            itk_affine=stored.itk_affine,
+            has_zero_slices=has_zero_slices,
+            instances=stored.instances,
         )
-        return Scan(hu, affine, source.name, units, placed, tuple(notes), *about)

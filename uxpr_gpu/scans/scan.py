@@ -84,7 +84,7 @@ class Source:
 
     @property
     def anchor(self) -> str:
-        """Its first file, by which it is known if it turns out to be part of another scan."""
+        """The scan's first file, by which it is known if it turns out to be part of another."""
         return printable(self.files[0])
 
     def fingerprint(self) -> str:

@@ -82,7 +82,7 @@ class Stored:
 
     @property
     def spacing_mm(self) -> tuple[float, float, float] | None:
-        """None unless the file gives a voxel size that can be believed."""
+        """The voxel size, or None unless the file gives one that can be believed."""
         if self.affine is None or not np.isfinite(self.affine).all():
             return None
         spacing_mm = spacing_of(self.affine)

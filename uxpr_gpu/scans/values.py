@@ -20,7 +20,7 @@ _HU_PER_LEVEL = 16
 
 
 class Values(NamedTuple):
-    """These fields of `Scan`."""
+    """A scan's voxels in HU, and what reading them showed. The fields are those of `Scan`."""
 
     hu: NDArray[np.int16]
     units: str

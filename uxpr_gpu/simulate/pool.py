@@ -37,7 +37,7 @@ class Cutout:
     hu: NDArray[np.int16]  # a value for each bit that is set
 
     def volume(self) -> NDArray[np.int16]:
-        """Its box, with the lowest int16 wherever the object is not."""
+        """The voxels of the object's box, with the lowest int16 wherever the object is not."""
         volume = np.full(self.shape, _OUTSIDE, np.int16)
         volume.reshape(-1)[np.unpackbits(self.mask, count=volume.size).view(bool)] = self.hu
         return volume

@@ -56,7 +56,7 @@ def printable(text: object) -> str:
 
 @cache
 def code_digest() -> str:
-    """Of this package's source and its kernels, for caches that must not outlive a change."""
+    """Return a digest of the source and the kernels, for caches that must not outlive a change."""
     digest = hashlib.sha256()
     for path in sorted(
         [*Path(__file__).parents[1].rglob("*.py"), *shipped("kernels").glob("*.cu*")]

@@ -15,10 +15,10 @@ class RepackBoosting(NamedTuple):
 
 
 def repack_boosting(rounds: int) -> RepackBoosting:
-    """`rounds` is `predict.xgboost.rounds`, which most of them follow."""
+    """Return the boosters' settings. Most follow `rounds`, which is `predict.xgboost.rounds`."""
 
     def scaled(rounds_factor: float, rate_times_rounds: float, **fixed: Any) -> Boosting:
-        """With fewer rounds, each takes a longer step."""
+        """Return settings in which fewer rounds take longer steps."""
         rate = min(1, rate_times_rounds / rounds)
         return Boosting(max(1, int(rounds_factor * rounds)), learning_rate=rate, bins=48, **fixed)
 

@@ -25,7 +25,10 @@ class BoxLabel(NamedTuple):
 def label_box(
     backend: Backend, segments: Segments, tree: SegmentTree, box: Box, guide: Repacker | None
 ) -> BoxLabel:
-    """`box` is in the scan's voxels. A `guide` with links tells clutter better than shapes do."""
+    """Choose the voxels of the thing in a box.
+
+    `box` is in the scan's voxels. A `guide` with links tells clutter better than shapes do.
+    """
     regions = segments.regions
     scale = np.divide(regions.shape, segments.scan_shape)
     centre, edges = scale * box.centre, scale[:, None] * box.half_edges

@@ -36,7 +36,10 @@ def change_on(kind: str, bags: Sequence[HeldOut], before: np.ndarray, after: np.
 
 
 def out_of_fold_changes(earlier: Model, new: Model, examples: dict[str, HeldOut]) -> list[Change]:
-    """Of a model that was fitted anew, whose folds held out every bag. `examples` go by digest."""
+    """Compare two models by their out-of-fold detections.
+
+    The new one must have been fitted anew, with every bag held out. `examples` go by digest.
+    """
     if not isinstance(earlier.repacker, RankedRepacker):
         return []
     known, changes = {bag.digest for bag in earlier.bags}, []

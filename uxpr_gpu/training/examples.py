@@ -56,12 +56,12 @@ class Example:
 
     @property
     def device_shares(self) -> NDArray[np.float64]:
-        """[segment, device]: the share of the segment's voxels that lie in the device."""
+        """The share of each segment's voxels that lie in each device: [segment, device]."""
         return self.shared[:, : len(self.devices)] / self.segments.voxels[:, None]
 
     @property
     def boxes(self) -> NDArray[np.int64]:
-        """Of the devices."""
+        """The boxes of the bag's devices."""
         return self.thing_boxes[: len(self.devices)]
 
 
@@ -81,10 +81,15 @@ def make_example(
 ) -> Example:
     inspection = inspect_scan(scan)
     segments = find_segments(backend, to_working_grid(scan, settings.unpack), settings)
-    how = inspection, things, boxes or {}, guide, labels
-    example = label_example(backend, scan.source, segments, *how)
+
+    def labelled(own: Segments) -> Example:
+        return label_example(
+            backend, scan.source, own, inspection, things, boxes or {}, guide, labels
+        )
+
+    example = labelled(segments)
     if coarse := _coarse_segments(backend, scan.hu, segments, settings):
-        return replace(example, coarse=label_example(backend, scan.source, coarse, *how))
+        return replace(example, coarse=labelled(coarse))
     return example
 
 
@@ -116,7 +121,10 @@ def label_example(
     guide: Repacker | None = None,
     labels: np.ndarray | None = None,
 ) -> Example:
-    """Each thing is a value of `labels`, or has one of the `boxes`, which are in voxels."""
+    """Find which segments lie in which labelled things.
+
+    Each thing is a value of `labels`, or has one of the `boxes`, which are in voxels.
+    """
     if sum(thing.electrical for thing in things) > MAX_DEVICES:
         raise SetupError(f"{name}: over {MAX_DEVICES} devices are labelled. Check its rows.")
     things, shape = in_order(things), segments.regions.shape
@@ -173,7 +181,7 @@ def numbered_things(labels: np.ndarray, things: list[Labelled]) -> NDArray[np.ui
 
 
 def outlines_of(numbered: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """Of the numbers that it holds."""
+    """Return the outermost voxels of each numbered thing in a volume."""
     outlines = []
     for number, box in enumerate(ndimage.find_objects(numbered), 1):
         if box:

@@ -103,8 +103,16 @@ def _boosted(
             rows = replace(rows, target=shares)
         tables.append(rows[rng.permutation(len(rows))[: _MOST_ROWS // len(samples)]])
     rows = Table.join(tables)
-    how = replace(predict.xgboost, rounds=_ROUNDS), predict.seed, gpu, rows.weight, rows.names
-    boosted = Boosted.fit(rows.features, rows.target, *how, start=member.estimator)
+    boosted = Boosted.fit(
+        rows.features,
+        rows.target,
+        settings=replace(predict.xgboost, rounds=_ROUNDS),
+        seed=predict.seed,
+        gpu=gpu,
+        weight=rows.weight,
+        names=rows.names,
+        start=member.estimator,
+    )
     members = earlier.ensemble.members | {XGBOOST: replace(member, estimator=boosted)}
     return replace(earlier.ensemble, members=members)
 

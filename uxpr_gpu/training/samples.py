@@ -79,7 +79,9 @@ def _rows(example: Example, settings: Settings, complete: bool) -> Table:
 
 
 def label_segments(example: Example, settings: Settings) -> Table:
-    """By the rule `overlap`, a segment is of the device that it overlaps most, however little.
+    """Return a bag's rows of the training table.
+
+    By the rule `overlap`, a segment is of the device that it overlaps most, however little.
 
     By `within`, most of its voxels and most of its box must lie in that device.
     """

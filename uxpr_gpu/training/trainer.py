@@ -47,7 +47,9 @@ class RepackTrainer(ABC):
 
     @abstractmethod
     def fit(self, table: Table, bags: Sequence[TrainingBag], electrical: np.ndarray) -> Repacker:
-        """`electrical` is the out-of-fold vote on each row, if the method `is_fitted`.
+        """Fit the repack method to a training table.
+
+        `electrical` is the out-of-fold vote on each row, if the method `is_fitted`.
 
         The table has rows only of bags whose labels are complete.
         """

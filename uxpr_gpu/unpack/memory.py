@@ -9,7 +9,7 @@ _USUAL, _CHECKERBOARD = 3, 170
 
 
 def sieving_bytes(levels: NDArray[np.uint8], lowest_level: int) -> int:
-    """For each thread, which holds the runs and regions of one level at a time."""
+    """Estimate the memory of one thread, which holds the runs and regions of one level."""
     every = levels.reshape(-1, levels.shape[2])
     picks = np.random.default_rng(0).integers(len(every), size=_SAMPLE_VOXELS // every.shape[1] + 1)
     rows = every[picks] + 256 * np.arange(len(picks))[:, None]

@@ -34,7 +34,7 @@ def sieve(
 
 
 def sieve_on(backend: Backend, volume: Any, scales: Sequence[int], kind: Kind) -> list[Any]:
-    """`sieve` on a chosen backend. The outputs stay in its memory."""
+    """Sieve a volume on a chosen backend. The outputs stay in its memory."""
     scales = _checked(volume, scales, kind)
     # Without its axes of length 1, a column is sieved as one long row, not as many short ones.
     shape = (1, 1, 1, *(n for n in volume.shape if n != 1))[-3:]

@@ -60,7 +60,7 @@ class CpuBackend:
         return list(arrays)
 
     def wait(self) -> None:
-        """Its work is done when each call returns."""
+        """Return at once: the CPU's work is done when each call returns."""
 
     def held_bytes(self) -> int:
         return 0

@@ -16,7 +16,7 @@ inlined = njit(inline="always")
 
 @lean
 def add_weighted(total: Any, values: Any, weight: int) -> None:
-    """`total += weight * values` in 32 bits, in a form that Numba vectorises."""
+    """Add `weight * values` to `total` in 32 bits, in a form that Numba vectorises."""
     for i in range(len(values)):
         total[uint64(i)] += uint32(weight) * values[uint64(i)]
 

@@ -42,7 +42,10 @@ def using_pool(pool: Any) -> Iterator[None]:
 
 
 def trim_pool() -> None:
-    """Left alone, the pool keeps every block that it has outgrown until the card is full."""
+    """Empty CuPy's pool if much of it lies unused.
+
+    Left alone, the pool keeps every block that it has outgrown until the card is full.
+    """
     pool = cupy.get_default_memory_pool()
     if pool.free_bytes() > _MOST_CACHED_BYTES:
         pool.free_all_blocks()

@@ -28,7 +28,9 @@ class Candidates(NamedTuple):
 def propose(
     tree: SegmentTree, electrical: np.ndarray, predicted_iou: np.ndarray, join_parts: bool
 ) -> Candidates:
-    """Each segment comes with its probability, and the predicted IoU of its box with a device's.
+    """Propose groups of segments that could be devices.
+
+    Each segment comes with its probability, and the predicted IoU of its box with a device's.
 
     A bag with any segment has a candidate, so that near misses are ranked too.
     """

@@ -23,7 +23,9 @@ def linked_pieces(
     box_mm: np.ndarray,
     inside: np.ndarray,
 ) -> Pieces:
-    """As `find_pieces`. How electrical they seem plays no part, since the model may be wrong there.
+    """Find the segments of the thing in a box, by the model's links.
+
+    How electrical they seem plays no part, since the model may be wrong there.
 
     Its core is the linked parts whose guess at their object's box fits the given one.
     """

@@ -20,7 +20,10 @@ from uxpr_gpu.settings import Settings
 
 @dataclass(frozen=True, eq=False)
 class Linked(RankedRepacker):
-    """`classes` has what to call each of the network's classes, and "" for those of no device."""
+    """The repack method `linked`.
+
+    `classes` has what to call each of the network's classes, and "" for those of no device.
+    """
 
     needs_miniature = True
 

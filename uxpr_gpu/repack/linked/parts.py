@@ -36,7 +36,7 @@ def odds_of(vote: np.ndarray) -> np.ndarray:
 def select_parts(
     tree: SegmentTree, vote: np.ndarray, network_output: np.ndarray
 ) -> NDArray[np.int64]:
-    """There is always one, so that near misses are ranked too."""
+    """Return the segments that may belong to devices: at least one, to rank near misses too."""
     asked = network_rows(tree, vote)
     p = asked * expit((odds_of(vote) + network_output[:, ODDS]) / 2)
     rows = np.flatnonzero(asked & ((p > 0.05) | _grown(tree, p > 0.1)))
@@ -47,7 +47,7 @@ def select_parts(
 
 
 class Parts:
-    """Some segments of a bag. Every array has a row for each."""
+    """The segments of a bag that may belong to devices. Every array has a row for each."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class Parts:
         return order[first], order[second]
 
     def links(self, linker: Member) -> NDArray[np.float64]:
-        """[a, b]: the probability that both lie within one object. [a, a] is that a does."""
+        """Return, for each two parts, the probability that both lie within one object."""
         links, (first, second) = np.zeros((len(self), len(self))), self.near_pairs()
         for at in range(0, len(first), _AT_ONCE):
             a, b = first[at : at + _AT_ONCE], second[at : at + _AT_ONCE]

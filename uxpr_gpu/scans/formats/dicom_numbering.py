@@ -45,7 +45,10 @@ def check_numbering(slices: list[Any], places: NDArray[np.intp]) -> dict[int, st
 
 
 def check_sections(files: list[Any], slices: int) -> dict[int, str]:
-    """For files of many frames, ImagesInAcquisition may count the files or the frames."""
+    """Check that a scan in files of many frames has all its sections.
+
+    For files of many frames, ImagesInAcquisition may count the files or the frames.
+    """
     total = max(whole_number(file, "ImagesInAcquisition") or 0 for file in files)
     if total <= len(files) or total == slices:
         return {}

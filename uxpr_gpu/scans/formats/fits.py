@@ -42,7 +42,7 @@ class _Unit(NamedTuple):
 
     @property
     def tile_sides(self) -> list[np.ndarray]:
-        """For each axis, slowest first: the length of each tile along it."""
+        """The length of each tile along each axis, slowest axis first."""
         sides = []
         for axis, size in enumerate(self.sizes[::-1], 1):
             side = self.header.get(f"ZTILE{axis}", size if axis == 1 else 1)

@@ -40,7 +40,7 @@ class Part:
         return replace(self, taper=(depth, width))
 
     def holding(self, material: Material, fill: float = 1.0) -> list["Part"]:
-        """This hollow part and its contents."""
+        """Return this hollow part and its contents."""
         size = np.subtract(self.size, np.multiply(2, self.wall))
         radius = np.maximum(np.subtract(self.radius, self.wall), 0)
         contents = replace(self, size=tuple(size), radius=tuple(radius), wall=ORIGIN)

@@ -36,7 +36,7 @@ class PatchAugmentation:
         )
 
     def reshape(self, poses: Poses) -> Poses:
-        """Each side becomes up to about twice or half as long, and densities change by a fifth."""
+        """Return poses with sides up to twice or half as long, and densities off by a fifth."""
         rng, n, amount = self.rng, len(self.reshaped), self.reshaped[:, None]
         stretch = amount * (rng.uniform(-0.5, 0.5, (n, 3)) + rng.uniform(-0.3, 0.3, (n, 1)))
         descriptors = poses.descriptors + amount * rng.normal(0, 1, poses.descriptors.shape)

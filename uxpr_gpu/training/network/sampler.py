@@ -37,7 +37,7 @@ Bags = Sequence[tuple[NetworkInputs, Table]]
 
 
 class Chunk(NamedTuple):
-    """As many of a batch's patches as a backend takes at once, yet to be cut."""
+    """The part of a batch that a backend takes at once. Its patches are yet to be cut."""
 
     cuts: Cuts
     splices: Splices
