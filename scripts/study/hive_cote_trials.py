@@ -85,7 +85,9 @@ def tried(member: Any, train: np.ndarray, target: np.ndarray, asked: np.ndarray)
 
 def trials(bags: Dataset, others: Dataset, size: int) -> Iterator[list[str]]:
     settings = replace(bags.config.predict, classifiers=("xgboost", "random_forest"))
-    train, test = (Table.join([s.rows.originals for s in each.segments]) for each in (bags, others))
+    train, test = (
+        Table.join([s.rows.originals.plain for s in each.segments]) for each in (bags, others)
+    )
     fitted, _, learnt = EnsembleTrainer(2, settings, threads=usable_cores()).fit_gate(train)
     first = fitted[XGBOOST].probabilities(test.features)
     asked = first[:, 1] >= LOWEST_GATE

@@ -16,7 +16,7 @@ from uxpr_gpu.model import file
 from uxpr_gpu.model.pickles import pickling_versions
 from uxpr_gpu.pipeline import examine, general
 from uxpr_gpu.simulate import Scanner, simulate_bag
-from uxpr_gpu.training import fine_tuning
+from uxpr_gpu.training import tune
 from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
 
 
@@ -89,7 +89,7 @@ def test_a_new_run_gets_it_and_an_old_one_keeps_its_own(tmp_path, model, monkeyp
 
 def test_it_learns_new_things_without_its_table_and_keeps_the_old(tmp_path, monkeypatch):
     for name, value in ("_REPLAYED_BAGS", 4), ("_COMPARED_BAGS", 2), ("_STEPS", (200, 200)):
-        monkeypatch.setattr(fine_tuning, name, value)
+        monkeypatch.setattr(tune, name, value)
     table = write_labelled(tmp_path, range(12), origin="")
     assert here("train", table, "--extend", "general", "-o", tmp_path / "ours") == 0
     ours, (toy, _) = uxpr_gpu.load_model(tmp_path / "ours"), toy_bag(50, 2)

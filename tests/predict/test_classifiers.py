@@ -8,6 +8,7 @@ import pytest
 from uxpr_gpu.config import load_config
 from uxpr_gpu.model.estimators import load_member, store_member
 from uxpr_gpu.model.model import TrainingBag
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.predict.fitting import EnsembleTrainer
 from uxpr_gpu.predict.members import fit_member
 from uxpr_gpu.predict.table import Table
@@ -30,7 +31,7 @@ def histograms(n, seed):
     target = np.resize([0, 0, 1, 3], n)
     centre, width = rng.normal(50 + 45 * target, 3), 25 - 7 * target
     counts = rng.poisson(500 * np.exp(-(((level - centre[:, None]) / width[:, None]) ** 2)))
-    return Table(counts.astype(float), target, np.arange(n) // 6)
+    return SegmentTable(counts.astype(float), target, np.arange(n) // 6)
 
 
 @pytest.mark.parametrize("name", member_names(EVERYTHING))
@@ -88,7 +89,7 @@ def test_the_papers_threshold_gives_its_specificity_unless_one_is_given(threshol
 
     def bag(size):
         target = (rng.random(size) < 0.05).astype(int)
-        return Table(rng.normal(target[:, None], 1, (size, 4)), target, 0 * target)
+        return SegmentTable(rng.normal(target[:, None], 1, (size, 4)), target, 0 * target)
 
     samples = [
         TrainingSample(TrainingBag(str(i), "", str(i), True, []), bag(150)) for i in range(20)

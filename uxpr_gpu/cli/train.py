@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where unpacked bags are kept (default: .uxpr-cache beside the model)",
     )
+    add("--workers", type=int, metavar="N", help="the most cores to use (default: all)")
     options.add_device(parser)
     options.add_config(parser, "a YAML file, or default, paper or ci")
 
@@ -34,8 +35,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.training.api import train
 
-    how = {name: getattr(args, name) for name in ("config", "extend", "cache", "device")}
-    model = train(args.objects, args.output, **how, **reading.overrides(args))
+    model = train(
+        args.objects,
+        args.output,
+        config=args.config,
+        extend=args.extend,
+        cache=args.cache,
+        device=args.device,
+        workers=args.workers,
+        **reading.overrides(args),
+    )
     describe(model)
     compare(model)
     print(f"Wrote {args.output}.")

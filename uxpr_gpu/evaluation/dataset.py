@@ -15,7 +15,7 @@ from uxpr_gpu.evaluation.cache import cached, key_of
 from uxpr_gpu.extract.features import HISTOGRAM_NAMES
 from uxpr_gpu.labels.objects import Labelled, LabelledBag
 from uxpr_gpu.model.model import TrainingBag
-from uxpr_gpu.predict.table import Table
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.settings import Labelling
 from uxpr_gpu.simulate.pool import Copy, Cutout, cut_objects, pack_pool
 from uxpr_gpu.system.files import printable
@@ -23,6 +23,7 @@ from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
 from uxpr_gpu.training.examples import Example
 from uxpr_gpu.training.loading import bag_key, load_examples, read_bags
+from uxpr_gpu.training.resources import Resources
 from uxpr_gpu.training.samples import labelled_samples
 from uxpr_gpu.training.trainer import TrainingSample
 from uxpr_gpu.unpack.levels import to_levels
@@ -54,7 +55,8 @@ class Dataset:
     @cached_property
     def examples(self) -> list[Example]:
         config = self.config
-        return list(load_examples(self.bags, config, config.read, self.backend, self.cache))
+        resources = Resources(self.backend, usable_cores(), self.cache)
+        return list(load_examples(self.bags, config, config.read, resources))
 
     @cached_property
     def segments(self) -> list[TrainingSample]:
@@ -97,7 +99,7 @@ class Dataset:
         classes = [device.name for device in bag.devices]
         return TrainingSample(
             TrainingBag(*about, classes),
-            Table(rows, target, np.zeros(len(rows), int), names=HISTOGRAM_NAMES),
+            SegmentTable(rows, target, np.zeros(len(rows), int), names=HISTOGRAM_NAMES),
         )
 
     @cached_property

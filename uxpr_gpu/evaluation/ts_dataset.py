@@ -10,7 +10,8 @@ from uxpr_gpu.errors import SetupError
 from uxpr_gpu.evaluation.splits import Split, for_histograms
 from uxpr_gpu.extract.features import HISTOGRAM_NAMES
 from uxpr_gpu.model.model import TrainingBag
-from uxpr_gpu.predict.table import Table, stratified_folds
+from uxpr_gpu.model.table import SegmentTable
+from uxpr_gpu.predict.table import stratified_folds
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.training.trainer import TrainingSample
@@ -56,7 +57,7 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def _samples(path: Path, histograms: np.ndarray, electrical: np.ndarray) -> list[TrainingSample]:
     """Each row stands for a bag of its own."""
-    table = Table(
+    table = SegmentTable(
         histograms,
         electrical.astype(np.int64),
         np.zeros(len(histograms), int),

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from uxpr_gpu.errors import SetupError
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.predict.table import Table
 
 FORMAT = 4
@@ -91,9 +92,9 @@ def dump_table(table: Table) -> bytes:
     return dump_arrays({_STORED_AS.get(name, name): each for name, each in table.columns.items()})
 
 
-def load_table(npz: bytes, names: tuple[str, ...]) -> Table:
+def load_table(npz: bytes, names: tuple[str, ...]) -> SegmentTable:
     known_as = {stored: name for name, stored in _STORED_AS.items()}
     columns = {
         known_as.get(name, name): column for name, column in load_arrays(npz, MAX_BYTES).items()
     }
-    return Table(**columns, names=names)
+    return SegmentTable(**columns, names=names)

@@ -21,8 +21,9 @@ from uxpr_gpu.model.archive import (
     model_file,
     unzipped,
 )
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.predict.ensemble import Ensemble
-from uxpr_gpu.predict.table import Features, Table
+from uxpr_gpu.predict.table import Features
 from uxpr_gpu.repack.findings import Repacker
 from uxpr_gpu.scans.clearance import TrainingRange
 from uxpr_gpu.scans.inspection import Inspection
@@ -91,7 +92,7 @@ class Model:
         return hashlib.sha256(self.file).hexdigest()
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> SegmentTable:
         """What it can be refitted and extended from. Screening never opens it."""
         with blaming_model(f"The model's {TABLE}"):
             return load_table(unzipped(self.file, only=TABLE)[TABLE], self.ensemble.names)

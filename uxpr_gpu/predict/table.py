@@ -14,43 +14,23 @@ Probabilities = NDArray[np.float64]  # [segment, class]; class 0 is "not electri
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Labelled segments, a row each. Columns after `bag` are None where they are not needed."""
+    """What a classifier learns from: a row for each segment, pair or candidate."""
 
     features: Features
-    target: NDArray[np.int64]  # the class
+    target: np.ndarray  # the class, or a share from 0 to 1
     bag: NDArray[np.int64]
-    weight: Any = None
-    box_iou: Any = None  # of its box and that of a device that it is part of
-    tree: Any = None  # see `SegmentTree`
-    owner: Any = None  # the labelled object with the most of it, from 1 with devices first, or 0
-    owned: Any = None  # the share of its voxels in that object, times the share of its box
-    in_devices: Any = None  # the share of its voxels that lie in devices
-    network_output: Any = None  # out of fold: by a network that was not trained on its bag
-    coarse: Any = None  # whether it is of its scan's coarse copy. Those follow the scan's own.
+    weight: np.ndarray | None = None
     names: tuple[str, ...] = ()  # of the features
 
     @classmethod
-    def of(cls, features: Columns, target: np.ndarray, weight: Any = None) -> Self:
-        """The rows of one bag."""
+    def of(cls, features: Columns, target: np.ndarray, weight: np.ndarray | None = None) -> Self:
+        """Return the rows of one bag."""
         bag = np.zeros(len(target), int)
         return cls(stack(features), target, bag, weight, names=tuple(features))
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
-        return {k: v for k, v in vars(self).items() if v is not None and k != "names"}
-
-    @property
-    def object_id(self) -> NDArray[np.int64]:
-        """The object that each segment lies within, or 0."""
-        return self.owner * (self.owned > 0.5)
-
-    @property
-    def is_original(self) -> NDArray[np.bool_]:
-        return np.ones(len(self), bool) if self.coarse is None else ~self.coarse
-
-    @property
-    def originals(self) -> Self:
-        return self if self.coarse is None else self[~self.coarse]
+        return {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray) and v.ndim}
 
     def __len__(self) -> int:
         return len(self.target)

@@ -1,6 +1,6 @@
 """How a model did before and after it was extended, on bags that neither learnt from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,9 +15,16 @@ from uxpr_gpu.training.examples import Example
 HeldOut = tuple[Example, bool]
 
 
-def tally(model: Model, bags: Sequence[HeldOut], gpu: bool = False) -> np.ndarray:
-    """Devices found, and false detections. Where labels are not complete, a detection is false
-    only if it fits a harmless object."""
+def tally(
+    model: Model,
+    bags: Sequence[HeldOut],
+    gpu: bool = False,
+    progress: Callable[[], object] = lambda: None,
+) -> np.ndarray:
+    """Count the devices that a model finds in some bags, and its false detections.
+
+    Where labels are not complete, a detection is false only if it fits a harmless object.
+    """
     totals, backend = np.zeros(2, int), make_backend("gpu" if gpu else "cpu", 1)
     for example, is_complete in bags:
         vote = model.ensemble.predict(model.features(example.segments))[VOTE]
@@ -27,6 +34,7 @@ def tally(model: Model, bags: Sequence[HeldOut], gpu: bool = False) -> np.ndarra
         is_false = is_complete | (iou(boxes, harmless).max(axis=1, initial=0) >= LEAST_IOU)
         is_false[found := match(iou(boxes, example.boxes))[0]] = False
         totals += len(found), is_false.sum()
+        progress()
     return totals
 
 

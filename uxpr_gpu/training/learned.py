@@ -10,6 +10,7 @@ from uxpr_gpu.extract.tree import build_tree
 from uxpr_gpu.geometry.boxes import LEAST_IOU, iou
 from uxpr_gpu.labels.objects import OTHER_DEVICE
 from uxpr_gpu.model.model import TrainingBag
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.predict.members import fit_booster
 from uxpr_gpu.predict.table import Table, bag_folds
 from uxpr_gpu.repack.learned.candidates import propose
@@ -27,7 +28,9 @@ class LearnedTrainer(RepackTrainer):
         ious = iou(example.segments.scan_boxes, example.boxes) * (example.device_shares > 0.2)
         return {"box_iou": ious.max(axis=1, initial=0), "tree": build_tree(example.segments)}
 
-    def fit(self, table: Table, bags: Sequence[TrainingBag], electrical: np.ndarray) -> Learned:
+    def fit(
+        self, table: SegmentTable, bags: Sequence[TrainingBag], electrical: np.ndarray
+    ) -> Learned:
         predict, join_parts = self.settings.predict, self.settings.repack.join_parts
         folds, how = bag_folds(table, predict.folds, predict.seed), self.boosting
         fits = Table(table.features, table.box_iou, table.bag, names=table.names)

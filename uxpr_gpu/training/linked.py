@@ -1,7 +1,7 @@
 """Fit the repack `linked`. Each step learns from the out-of-fold output of the one before."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.extract.tree import build_tree
 from uxpr_gpu.geometry.boxes import intersections, iou, volumes
 from uxpr_gpu.model.model import TrainingBag
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.network.network import SMALLEST_MM3, Network
 from uxpr_gpu.predict.table import Table, stratified_folds
 from uxpr_gpu.repack.linked.box_regression import BoxFeatures
@@ -32,8 +33,9 @@ _GOOD_FIT = 0.65
 _PAIRS_AN_OBJECT, _MOST_OTHERS = 200, 1000
 
 
+@dataclass
 class LinkedTrainer(RepackTrainer):
-    network: Network  # from `prepare`
+    network: Network | None = None  # `prepare` fits it, unless it is pretrained
 
     @staticmethod
     def table_columns(example: Example) -> dict[str, Any]:
@@ -87,7 +89,10 @@ class LinkedTrainer(RepackTrainer):
             for i, (bag, rows, _) in enumerate(samples)
         ]
 
-    def fit(self, table: Table, bags: Sequence[TrainingBag], electrical: np.ndarray) -> Linked:
+    def fit(
+        self, table: SegmentTable, bags: Sequence[TrainingBag], electrical: np.ndarray
+    ) -> Linked:
+        assert self.network
         predict, join_parts = self.settings.predict, self.settings.repack.join_parts
         how, rng = self.boosting, np.random.default_rng(predict.seed)
         numbers, firsts = np.unique(table.bag, return_index=True)
@@ -113,6 +118,7 @@ class LinkedTrainer(RepackTrainer):
             for *opinions, boxes in augmentation.versions(bag, rows, vote):
                 version = candidate_table(groups := group(*opinions), boxes, _GOOD_FIT)
                 faces.append(_faces(groups, bag, rows))
+                assert version.weight is not None
                 own.append(replace(version, weight=WEIGHT * version.weight))
             tables.append(Table.join(own))
 
@@ -150,13 +156,13 @@ class LinkedTrainer(RepackTrainer):
 
 
 def network_output(
-    backend: Backend, network: Network, inputs: NetworkInputs, rows: Table
+    backend: Backend, network: Network, inputs: NetworkInputs, rows: SegmentTable
 ) -> np.ndarray:
     wanted = (rows.tree["volume"] >= SMALLEST_MM3) & rows.is_original
     return network.predict(backend, inputs.miniature, rows.tree, wanted).values
 
 
-def _faces(groups: Groups, bag: TrainingBag, rows: Table) -> Table:
+def _faces(groups: Groups, bag: TrainingBag, rows: SegmentTable) -> Table:
     """A group should have the box of the object that its core lies in. If none, it weighs 0."""
     boxes = np.array([np.zeros((2, 3)), *bag.boxes, *bag.other_boxes])
     owner, owned = rows.owner[groups.parts.rows], rows.owned[groups.parts.rows]
@@ -166,7 +172,9 @@ def _faces(groups: Groups, bag: TrainingBag, rows: Table) -> Table:
     return Table.of(faces.features, target, clear)
 
 
-def _pairs(bag: TrainingBag, rows: Table, vote: np.ndarray, rng: np.random.Generator) -> Table:
+def _pairs(
+    bag: TrainingBag, rows: SegmentTable, vote: np.ndarray, rng: np.random.Generator
+) -> Table:
     """A sample of the pairs whose answer is known. Objects that are no devices teach it too."""
     tree, n_devices = rows.tree, len(bag.classes)
     of_device = (rows.object_id > 0) & (rows.object_id <= n_devices)

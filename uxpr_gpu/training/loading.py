@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal
 
 import h5py
 from threadpoolctl import threadpool_limits
@@ -37,9 +36,9 @@ from uxpr_gpu.results.run import Run
 from uxpr_gpu.scans import Reading, Scan, Source
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import code_digest
-from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
 from uxpr_gpu.training.examples import Example, label_example, make_example
+from uxpr_gpu.training.resources import Resources
 
 _ARRAYS = ("shared", "outlines", "thing_boxes", "doubtful")
 
@@ -102,8 +101,7 @@ def load_examples(
     bags: Sequence[LabelledBag],
     settings: Settings,
     reading: Reading,
-    backend: Literal["cpu", "gpu"],
-    folder: Path,
+    resources: Resources,
     guide: Model | None = None,
 ) -> Iterator[Example]:
     """Yield each bag's example. A few are made at once, so that reading is not waited for.
@@ -111,10 +109,11 @@ def load_examples(
     A `guide` helps to find the objects in boxes.
     """
     repacker, guide_digest = (guide.repacker, guide.digest) if guide else (None, "")
-    at_once = min(usable_cores(), 4) if backend == "cpu" else 2
+    backend, workers, folder = resources
+    at_once = min(workers, 4 if backend == "cpu" else 2)
 
     def load(bag: LabelledBag) -> Example:
-        worker = make_backend(backend, max(1, usable_cores() // at_once))
+        worker = make_backend(backend, max(1, workers // at_once))
         if isinstance(bag, ScreenedBag) and bag.result:
             with open_file(bag.result) as file:
                 stored, grid = (read_segments(file), read_inspection(file)), read_grid(file)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import expit
 
 from uxpr_gpu.model.model import TrainingBag
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.network.network import ODDS, SMALLEST_MM3
-from uxpr_gpu.predict.table import Table
 from uxpr_gpu.repack.linked.parts import odds_of
 
 _VERSIONS, _CHANCE = 4, 0.35  # of each bag, and of each dense object in one
@@ -20,7 +20,9 @@ WEIGHT = 1 / _VERSIONS
 
 
 class RankerAugmentation:
-    def __init__(self, bags: Sequence[tuple[TrainingBag, Table, np.ndarray]], seed: int) -> None:
+    def __init__(
+        self, bags: Sequence[tuple[TrainingBag, SegmentTable, np.ndarray]], seed: int
+    ) -> None:
         """Each bag comes with its rows, and the out-of-fold vote on them."""
         self.rng, self.donors = np.random.default_rng(seed), []
         for bag, rows, vote in bags:
@@ -33,7 +35,7 @@ class RankerAugmentation:
             ]
 
     def versions(
-        self, bag: TrainingBag, rows: Table, vote: np.ndarray
+        self, bag: TrainingBag, rows: SegmentTable, vote: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield the vote, the network's output, and the boxes of all that now count as devices."""
         if not self.donors:
@@ -65,5 +67,5 @@ class RankerAugmentation:
             )
 
 
-def _appearance(rows: Table) -> np.ndarray:
+def _appearance(rows: SegmentTable) -> np.ndarray:
     return np.column_stack((np.log(rows.tree["volume"]), rows.tree["level"] / 40))

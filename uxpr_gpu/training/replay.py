@@ -13,22 +13,22 @@ from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.simulate.scanner import random_scanner
 from uxpr_gpu.simulate.things.parts import Dice
 from uxpr_gpu.system.files import code_digest
-from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
 from uxpr_gpu.training.examples import Example, make_example
 from uxpr_gpu.training.loading import read_example, write_example
+from uxpr_gpu.training.resources import Resources
 
 _SEED = 103
 #: Finer voxels would take far longer, and end on the same working grid.
 _FINEST_MM, _COARSEST_MM = 2, 3.5
 
 
-def simulated_examples(count: int, settings: Settings, cache: Path) -> list[Example]:
+def simulated_examples(count: int, settings: Settings, resources: Resources) -> list[Example]:
     key = hashlib.sha256(ascii((code_digest(), settings)).encode()).hexdigest()[:16]
-    paths = [cache / f"simulated-{key}-{index}.h5" for index in range(count)]
+    paths = [resources.cache / f"simulated-{key}-{index}.h5" for index in range(count)]
     examples = list(map(read_example, paths))
     left = [index for index, example in enumerate(examples) if not example]
-    made = Parallel(min(usable_cores(), 8), return_as="generator", batch_size=1)(
+    made = Parallel(min(resources.workers, 8), return_as="generator", batch_size=1)(
         delayed(_simulate)(paths[index], index, settings) for index in left
     )
     for index in tracked(made, "Simulating", "bag", len(left), show=bool(left)):

@@ -10,7 +10,7 @@ from uxpr_gpu.extract.features import describe
 from uxpr_gpu.geometry.boxes import intersections, volumes
 from uxpr_gpu.labels.objects import LabelledBag
 from uxpr_gpu.model.model import TrainingBag, scan_digest
-from uxpr_gpu.predict.table import Table
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.scans.geometry import spacing_of
 from uxpr_gpu.settings import Settings
@@ -63,14 +63,14 @@ def make_sample(
         inputs = NetworkInputs(segments.miniature, names, n, outlines, coarse)
     rows = _rows(example, settings, complete)
     if settings.labels.coarse_copy_mm:
-        both = Table.join(
+        both = SegmentTable.join(
             [rows, _rows(example.coarse, settings, complete)] if example.coarse else [rows]
         )
         rows = replace(both, bag=0 * both.bag, coarse=both.bag > 0)
     return TrainingSample(about, rows, inputs)
 
 
-def _rows(example: Example, settings: Settings, complete: bool) -> Table:
+def _rows(example: Example, settings: Settings, complete: bool) -> SegmentTable:
     columns = TRAINERS[method_of(settings)].table_columns(example)
     rows = replace(label_segments(example, settings), **columns)
     if complete:
@@ -78,7 +78,7 @@ def _rows(example: Example, settings: Settings, complete: bool) -> Table:
     return rows[example.shared.max(axis=1, initial=0) > example.segments.voxels / 2]
 
 
-def label_segments(example: Example, settings: Settings) -> Table:
+def label_segments(example: Example, settings: Settings) -> SegmentTable:
     """Return a bag's rows of the training table.
 
     By the rule `overlap`, a segment is of the device that it overlaps most, however little.
@@ -95,7 +95,7 @@ def label_segments(example: Example, settings: Settings) -> Table:
     if settings.labels.rule == "within":
         weight = _weights(segments.voxels * segments.voxel_mm3, device) * ~example.doubtful
     classes = np.array([0, *(settings.labels.number(thing.name) for thing in example.devices)])
-    return Table.of(describe(segments, settings), classes[device], weight)
+    return SegmentTable.of(describe(segments, settings), classes[device], weight)
 
 
 def _weights(volume_mm3: np.ndarray, device: np.ndarray) -> np.ndarray:

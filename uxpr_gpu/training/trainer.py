@@ -9,6 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from uxpr_gpu.model.model import TrainingBag
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.predict.members import Member, fit_booster
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.repack.findings import Repacker
@@ -23,7 +24,7 @@ from uxpr_gpu.training.threshold import calibrate_and_threshold
 
 class TrainingSample(NamedTuple):
     bag: TrainingBag
-    rows: Table
+    rows: SegmentTable
     inputs: NetworkInputs | None = None  # if the network is to learn from it
 
 
@@ -46,7 +47,9 @@ class RepackTrainer(ABC):
         return samples
 
     @abstractmethod
-    def fit(self, table: Table, bags: Sequence[TrainingBag], electrical: np.ndarray) -> Repacker:
+    def fit(
+        self, table: SegmentTable, bags: Sequence[TrainingBag], electrical: np.ndarray
+    ) -> Repacker:
         """Fit the repack method to a training table.
 
         `electrical` is the out-of-fold vote on each row, if the method `is_fitted`.
@@ -55,7 +58,7 @@ class RepackTrainer(ABC):
         """
 
     def calibrate(
-        self, table: Table, detections: list[tuple], bags: Sequence[TrainingBag]
+        self, table: SegmentTable, detections: list[tuple], bags: Sequence[TrainingBag]
     ) -> dict[str, Any]:
         """See `calibrate_and_threshold`. There are detections for each bag of the table."""
         complete = [bag for bag in bags if bag.complete]
@@ -96,5 +99,7 @@ class RepackTrainer(ABC):
 
 
 class VotesTrainer(RepackTrainer):
-    def fit(self, table: Table, bags: Sequence[TrainingBag], electrical: np.ndarray) -> Votes:
+    def fit(
+        self, table: SegmentTable, bags: Sequence[TrainingBag], electrical: np.ndarray
+    ) -> Votes:
         return Votes(self.settings.predict.threshold or 0.5)

@@ -12,10 +12,10 @@ from scipy.spatial.transform import Rotation
 from uxpr_gpu.backends.base import Array, Backend, Cuts, map_arrays
 from uxpr_gpu.extract.miniature import Miniature
 from uxpr_gpu.extract.tree import principal_axes
+from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.network.layers import batches
 from uxpr_gpu.network.network import SMALLEST_MM3, as_output
 from uxpr_gpu.network.patches import Patches, Poses
-from uxpr_gpu.predict.table import Table
 from uxpr_gpu.training.network.augmentation import PatchAugmentation, Splices, splice
 from uxpr_gpu.training.network.loss import Targets
 
@@ -33,7 +33,7 @@ class NetworkInputs(NamedTuple):
     coarse: Miniature | None = None  # of its coarse copy
 
 
-Bags = Sequence[tuple[NetworkInputs, Table]]
+Bags = Sequence[tuple[NetworkInputs, SegmentTable]]
 
 
 class Chunk(NamedTuple):
@@ -55,7 +55,7 @@ def has_patches(bags: Bags) -> bool:
     return any((rows.tree["volume"] >= SMALLEST_MM3).any() for _, rows in bags)
 
 
-def _large(rows: Table) -> Table:
+def _large(rows: SegmentTable) -> SegmentTable:
     return replace(rows, features=rows.features[:, :0])[rows.tree["volume"] >= SMALLEST_MM3]
 
 
@@ -64,7 +64,7 @@ class PatchSampler:
 
     def __init__(self, backend: Backend, bags: Bags, classes: list[str]) -> None:
         inputs_by_bag = [inputs for inputs, _ in bags]
-        table = Table.join([_large(rows) for _, rows in bags])
+        table = SegmentTable.join([_large(rows) for _, rows in bags])
         firsts = np.cumsum([0, *(len(inputs.classes) + 1 for inputs in inputs_by_bag)])
         numbers = {name: i for i, name in enumerate(classes, 1)}
         kinds = [

@@ -6,7 +6,6 @@ on fresh simulated bags, which is distillation. What turns their answers into de
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -20,12 +19,12 @@ from uxpr_gpu.predict.ensemble import Ensemble
 from uxpr_gpu.predict.table import Table
 from uxpr_gpu.predict.vote import XGBOOST
 from uxpr_gpu.repack.linked.method import Linked
-from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import progress_bar
 from uxpr_gpu.training.comparison import HeldOut, change_on, tally
 from uxpr_gpu.training.network.fit import tune_network
 from uxpr_gpu.training.ranking import reported_names
 from uxpr_gpu.training.replay import simulated_examples
+from uxpr_gpu.training.resources import Resources
 from uxpr_gpu.training.samples import make_sample
 from uxpr_gpu.training.trainer import TrainingSample
 
@@ -38,14 +37,16 @@ def fine_tuned(
     earlier: Model,
     samples: list[TrainingSample],
     held_out: dict[str, HeldOut],
-    cache: Path,
-    gpu: bool,
+    resources: Resources,
 ) -> Model:
-    """A second model is tuned without the bags that are `held_out`, only to be tested on those."""
+    """Return the tuned model, with a comparison of it and the earlier one.
+
+    A second model is tuned without the bags that are `held_out`, only to be tested on those.
+    """
     if not any(len(each.rows) for each in samples):
         return _as_file(earlier, samples)
     settings, known = earlier.settings, {bag.digest for bag in earlier.bags}
-    examples = simulated_examples(_REPLAYED_BAGS + _COMPARED_BAGS, settings, cache)
+    examples = simulated_examples(_REPLAYED_BAGS + _COMPARED_BAGS, settings, resources)
     replayed = [make_sample("", True, each, "", settings) for each in examples[:_REPLAYED_BAGS]]
     fresh = [(example, True) for example in examples[_REPLAYED_BAGS:]]
     del examples
@@ -54,18 +55,25 @@ def fine_tuned(
     if held_out and (rest := [s for s in samples if len(s.rows) and s.bag.digest not in held_out]):
         plan.append(("new", rest, list(held_out.values())))
 
-    def tune_and_test(kind: str, learnt: list[TrainingSample], tested: list[HeldOut]) -> tuple:
-        model = _tuned(earlier, learnt, replayed, gpu, bar.update)
-        return model, change_on(
-            kind, tested, tally(earlier, tested, gpu), tally(model, tested, gpu)
-        )
-
-    steps = sum(_steps(learnt) for _, learnt, _ in plan)
-    with threadpool_limits(1, "blas"), progress_bar("Tuning the network", "step", steps) as bar:
-        done = Parallel(1 if gpu else min(2, usable_cores()), prefer="threads")(
-            delayed(tune_and_test)(*each) for each in plan
-        )
-    return _as_file(done[0][0], samples).with_changes([change for _, change in done[::-1]])
+    gpu, steps = resources.gpu, sum(_steps(learnt) for _, learnt, _ in plan)
+    threads = Parallel(1 if gpu else min(2, resources.workers), prefer="threads")
+    with threadpool_limits(1, "blas"):
+        with progress_bar("Tuning the network", "step", steps) as bar:
+            models = threads(
+                delayed(_tuned)(earlier, learnt, replayed, gpu, bar.update) for _, learnt, _ in plan
+            )
+        turns = [(model, tested) for model, (*_, tested) in zip(models, plan, strict=True)]
+        with progress_bar("Comparing", "bag", 2 * sum(len(tested) for _, tested in turns)) as bar:
+            tallies = threads(
+                delayed(tally)(each, tested, gpu, bar.update)
+                for model, tested in turns
+                for each in (earlier, model)
+            )
+    changes = [
+        change_on(kind, tested, before=tallies[2 * i], after=tallies[2 * i + 1])
+        for i, (kind, _, tested) in enumerate(plan)
+    ]
+    return _as_file(models[0], samples).with_changes(changes[::-1])
 
 
 def _steps(samples: list[TrainingSample]) -> int:
@@ -79,7 +87,7 @@ def _tuned(
     gpu: bool,
     progress: Callable[[], object],
 ) -> Model:
-    """Its file is still the earlier model's."""
+    """Return the tuned model. Its file is still the earlier one's."""
     repacker, settings = earlier.repacker, earlier.settings
     assert isinstance(repacker, Linked)
     new, old = ([(s.inputs, s.rows) for s in each if s.inputs] for each in (samples, replayed))
@@ -96,8 +104,8 @@ def _boosted(
 ) -> Ensemble:
     member, predict = earlier.ensemble.members[XGBOOST], earlier.settings.predict
     rng, tables = np.random.default_rng(predict.seed), []
-    for i, (_, rows, _) in enumerate((*samples, *replayed)):
-        rows = Table(rows.features, rows.target, rows.bag, rows.weight, names=rows.names)
+    for i, sample in enumerate((*samples, *replayed)):
+        rows = sample.rows.plain
         if i >= len(samples):
             shares: np.ndarray = member.probabilities(rows.features)[:, 1]
             rows = replace(rows, target=shares)
@@ -119,5 +127,6 @@ def _boosted(
 
 def _as_file(model: Model, samples: list[TrainingSample]) -> Model:
     bags = model.bags + [replace(each.bag, boxes=[], other_boxes=[]) for each in samples]
-    parts = model.settings, model.ensemble, model.repacker, model.table
-    return new_model(*parts, bags, {}, has_whole_table=False)
+    return new_model(
+        model.settings, model.ensemble, model.repacker, model.table, bags, {}, has_whole_table=False
+    )
