@@ -121,7 +121,7 @@ def test_marks_follow_content_and_the_page_follows_the_run(visit, tmp_path, mode
         go_to(page, "a.nii")
         verdicts = dict(zip(column(page, 1), column(page, 4), strict=True))
         assert verdicts == {"a.nii": "✓ 1", "b.nii": "", "c.nii": ""}
-        assert reviewed(site.run) == ["a.nii"]
+        assert reviewed(site.run) == ["a.nii", "b.nii"]  # the latter as it was
         (site.archive / "b.nii").write_bytes(before)
         site.screen()
         assert reviewed(site.run) == ["a.nii", "b.nii"]

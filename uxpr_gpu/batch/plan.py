@@ -9,11 +9,14 @@ from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 
+from uxpr_gpu.batch.arrivals import Arrivals, Sighting
 from uxpr_gpu.batch.messages import ScanTask
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.results.matching import Matching
 from uxpr_gpu.results.outcome import PENDING, Outcome
+from uxpr_gpu.results.replaced import BAD_COPY, FORGOTTEN
 from uxpr_gpu.results.run import Run
+from uxpr_gpu.results.trace import Likeness, Trace
 from uxpr_gpu.scans import Archive, Reading, Source
 from uxpr_gpu.scans.contents import current_digest
 from uxpr_gpu.scans.recognise import NOT_A_SCAN
@@ -41,31 +44,25 @@ class Planner:
         self.is_cancelled = False  # Another thread sets it to cut an update short.
         #: By name: a failed scan's fingerprint, when to try it again, and the wait until then.
         self._tried: dict[str, tuple[str, float, float]] = {}
-        self._unsettled: dict[str, tuple[str, float]] = {}  # by place: fingerprint, and since when
+        self._arrivals = Arrivals(run)
+        self._screening: dict[str, Source] = {}  # by name: those that have no outcome yet
         self._template = task_for(run, model, Outcome("-"), Path(), asdict(reading)).about
 
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._unsettled)
+    def note_unsettled(self, archive: Archive) -> None:
+        """Record the scans that were still arriving as seen, and not screened."""
+        if self._arrivals.waiting:
+            self.settle_s, self.is_cancelled = 0, False
+            self.update(archive)
 
     def update(
         self, archive: Archive, busy: Container[str] = (), admit_new: bool = True
     ) -> list[ScanTask]:
         """The `busy` scans are being screened, and are left as they are."""
         found, now = Matching(dict(self.run.outcomes), archive.sources), time.monotonic()
-        waiting, self._unsettled = self._unsettled, {}
-
-        def is_settled(source: Source) -> bool:
-            seen, since = waiting.get(source.title, ("", now))
-            since = since if seen == source.seen else now
-            if now - since < self.settle_s:
-                self._unsettled[source.title] = source.seen, since
-            return now - since >= self.settle_s
-
         changed = {
             name: source
             for name, source in found.matched.items()
-            if name not in busy and self._needs_a_look(name, source, now) and is_settled(source)
+            if self._needs_a_look(name, source, now, name in busy)
         }
         # A list may name a slice of a series that is away, which is then no scan of its own.
         away = {p for o in found.missing.values() for p in (o.anchor, o.source.partition("#")[0])}
@@ -74,16 +71,22 @@ class Planner:
             for source in found.new
             if away.isdisjoint(map(printable, (source.path, source.path.parent)))
             or os.path.lexists(source.path)
-            if is_settled(source)
         ]
+        unnamed = (("", source) for source in new)
+        self._note_unread(self._arrivals.look([*changed.items(), *unnamed], archive, now), archive)
+        waiting = self._arrivals.waiting
+        settled = {place for place, each in waiting.items() if now - each.since >= self.settle_s}
+        changed = {n: s for n, s in changed.items() if n not in busy and s.title in settled}
+        new = [source for source in new if source.title in settled]
         missing = {name: outcome for name, outcome in found.missing.items() if name not in busy}
         has_lost_some = not all(outcome.gone for outcome in missing.values())
         whole = [*(found.matched if has_lost_some else changed).values(), *new]
         absorbing = self._absorb(missing, whole, archive)
         lost = [outcome for outcome in missing.values() if not outcome.gone]
         for outcome in lost:
-            if not outcome.has_result and (earlier := self.run.outdated(outcome.scan)):
-                self.run.keep_alarm(earlier)
+            earlier = None if outcome.has_result else self.run.outdated(outcome.scan)
+            if earlier and earlier.devices:
+                self.run.keep_replaced(earlier)
         self.run.note(replace(outcome, gone=True) for outcome in lost)
         for name in missing:
             self._tried.pop(name, None)
@@ -92,10 +95,49 @@ class Planner:
             if admit_new or source.title in absorbing:
                 changed[name := next(n for n in _names_for(source) if n not in taken)] = source
                 taken.add(name)
-        return self._tasks(changed, now)
+        tasks = self._tasks(changed, now)
+        if not self.settle_s:  # Only a watch answers for new scans that it has not admitted.
+            waiting.clear()
+        return tasks
 
-    def _needs_a_look(self, name: str, source: Source, now: float) -> bool:
+    def record(self, outcome: Outcome) -> None:
+        """Take a worker's answer, which is of another scan if the file changed in the queue."""
+        known, source = self.run.outcomes[outcome.scan], self._screening.pop(outcome.scan, None)
+        if source and outcome.has_result and outcome.fingerprint != known.fingerprint:
+            earlier = self.run.outdated(known.scan)
+            if earlier and earlier.digest != outcome.digest:
+                self._keep_result(earlier, source, file=self.run.outdated_file(known.scan))
+            if known.digest != outcome.digest:
+                self._keep_unscreened(known, source)
+            trace = Trace.of(source, known.trace)
+            known = replace(known, fingerprint=outcome.fingerprint, trace=None)
+        else:
+            trace = known.trace if outcome.error else None
+        if source and trace:  # The sample will tell a good copy of it from another bag.
+            trace = trace.sampled(source)
+            if source.fingerprint() == known.fingerprint:
+                known = replace(known, trace=trace)
+        self.run.record(outcome, known.trace)
+
+    def _note_unread(self, sightings: list[Sighting], archive: Archive) -> None:
+        """Give a row to each scan that was overwritten or removed before it had settled."""
+        places = {source.title for source in archive.sources} if sightings else set()
+        for each in sightings:
+            source, known = each.source, self.run.outcomes
+            name = each.name or next(n for n in _names_for(source) if n not in known)
+            unread = _pending(name, source, each.trace)
+            log.warning(
+                f"Not screened: {unread.source} was replaced or removed before it was read."
+            )
+            if each.name or source.title in places:
+                self.run.keep_replaced(unread)
+            else:
+                self.run.note([replace(unread, gone=True)])
+
+    def _needs_a_look(self, name: str, source: Source, now: float, is_busy: bool) -> bool:
         known = self.run.outcomes[name]
+        if is_busy:
+            return known.fingerprint != source.seen
         if known.gone or (known.anchor, known.source) != (source.anchor, printable(source.title)):
             return True
         if known.has_result:
@@ -116,7 +158,7 @@ class Planner:
         if not by_anchor:
             return set()
         taking = {
-            anchor: source.title
+            anchor: source
             for source in sources
             for anchor in by_anchor.keys() & map(printable, source.files)
         }
@@ -124,10 +166,14 @@ class Planner:
         no_scans = _no_scans(unscreened, archive) if unscreened else ()
         dropped = [missing.pop(by_anchor[anchor].scan) for anchor in {*taking, *no_scans}]
         for outcome in dropped:
-            self.run.keep_alarm(outcome)
+            if source := taking.get(outcome.anchor):
+                if outcome.has_result:
+                    self._keep_result(outcome, source)
+                elif _likeness(outcome, source) is Likeness.OTHER:
+                    self._keep_unscreened(outcome, source)
         if dropped:
             self.run.forget(outcome.scan for outcome in dropped)
-        return set(taking.values())
+        return {source.title for source in taking.values()}
 
     def _tasks(self, changed: dict[str, Source], now: float) -> list[ScanTask]:
         outcomes, tasks, retries = [], list[ScanTask](), list[ScanTask]()
@@ -135,7 +181,7 @@ class Planner:
             if self.is_cancelled:
                 break
             known = self.run.outcomes.get(name) or Outcome(name, PENDING)
-            outcome = self._current(known, source)
+            outcome = self._current(known, source, self._arrivals.waiting.pop(source.title).trace)
             gone = outcome.has_result and not os.path.exists(source.files[0])  # A list names it.
             outcome = replace(
                 outcome, source=printable(source.title), anchor=source.anchor, gone=gone
@@ -144,6 +190,7 @@ class Planner:
                 seen, _, wait_s = self._tried.get(name, ("", 0, 0))
                 wait_s = 2 * wait_s if seen == source.seen else _FIRST_RETRY_S
                 self._tried[name] = source.seen, now + wait_s, wait_s
+                self._screening[name] = source
                 about = self._template | {"scan": name, "source": outcome.source}
                 task = ScanTask(source, self.run.result_file(name), about)
                 (tasks if known.error in ("", PENDING) else retries).append(task)
@@ -151,22 +198,63 @@ class Planner:
         self.run.note(outcomes)
         return tasks + retries  # Those that failed before are the likeliest to cost a worker again.
 
-    def _current(self, known: Outcome, source: Source) -> Outcome:
-        """The result that holds for these files, which may be one that was set aside, or none."""
+    def _current(self, known: Outcome, source: Source, trace: Trace | None) -> Outcome:
+        """Return the result that holds for these files, or else a pending outcome.
+
+        The result may be one that was set aside. What the name held before is kept as replaced.
+        """
         earlier = known if known.has_result else self.run.outdated(known.scan)
-        size, is_same = source.size(), bool(earlier and earlier.fingerprint == source.seen)
+        pending = _pending(known.scan, source, trace)
+        is_same = bool(earlier and earlier.fingerprint == source.seen)
         if earlier and not is_same:
             if known.has_result and not all(os.access(file, os.R_OK) for file in source.files):
                 return known  # Nothing shows that it has changed.
-            is_same = size == earlier.size and "" != earlier.digest == current_digest(source)
-        if earlier and is_same and self._is_read_alike(earlier, source):
-            kept = known if known.has_result else self.run.bring_back(earlier)
-            return replace(kept, fingerprint=source.seen, size=size)
-        if earlier and not is_same:
-            self.run.keep_alarm(earlier)
+            is_same = pending.size == earlier.size and "" != earlier.digest == current_digest(
+                source
+            )
+        if not (known.has_result or trace):  # A list names it, but it is away.
+            return known.without_result(PENDING)
+        if known.fingerprint != source.seen:
+            self.run.replaced_scans.withdraw(known)
+        if not known.has_result:
+            if known.fingerprint != source.seen:
+                self._keep_unscreened(known, source)
+            else:
+                trace = known.trace if known.trace and known.trace.checksums else trace
+                pending = replace(pending, digest=known.digest, trace=trace)
+        if earlier and is_same:
+            if self._is_read_alike(earlier, source):
+                kept = known if known.has_result else self.run.bring_back(earlier)
+                return replace(kept, fingerprint=source.seen, size=pending.size, trace=trace)
+            pending = replace(pending, digest=earlier.digest)
+        elif earlier:
+            self._keep_result(earlier, source)
         if known.has_result:
             self.run.set_aside(known.scan)
-        return Outcome(known.scan, PENDING, fingerprint=source.seen, size=size)
+        return pending
+
+    def _keep_result(self, old: Outcome, successor: Source, file: Path | None = None) -> None:
+        """Keep a result whose scan has been overwritten."""
+        known = self.run.outcomes.get(old.scan)
+        if old is not known and old.run not in ("", self.run.manifest.id):
+            return  # It was set aside for being another run's.
+        is_part = old.error and _likeness(old, successor) is Likeness.PART
+        self.run.keep_replaced(old, BAD_COPY if is_part else "" if known else FORGOTTEN, file)
+
+    def _keep_unscreened(self, old: Outcome, successor: Source) -> None:
+        """Keep a row for a scan without a result, unless it was only touched or completed."""
+        if not (old.trace or old.size):  # It was never seen to hold anything.
+            return
+        if old.size == successor.size() and "" != old.digest == current_digest(successor):
+            return
+        likeness = _likeness(old, successor)
+        if PENDING in old.error:
+            if likeness in (Likeness.DAMAGED, Likeness.OTHER):
+                self.run.keep_replaced(old)
+        elif likeness is not Likeness.SAME:
+            # Format 3 kept no trace, and took any new file for a good copy.
+            is_other_bag = old.trace and likeness is Likeness.OTHER
+            self.run.keep_replaced(old, "" if is_other_bag else BAD_COPY)
 
     def _is_read_alike(self, outcome: Outcome, source: Source) -> bool:
         now = self.reading.changes
@@ -174,6 +262,30 @@ class Planner:
             return True
         unused = Reading.unused(source.format, outcome.placed, outcome.read, now)
         return all(outcome.read.get(key) == now.get(key) for key in {*outcome.read, *now} - unused)
+
+
+def _pending(name: str, source: Source, trace: Trace | None) -> Outcome:
+    return Outcome(
+        name,
+        PENDING,
+        source=printable(source.title),
+        anchor=source.anchor,
+        fingerprint=source.seen,
+        size=trace.size if trace else 0,
+        trace=trace,
+    )
+
+
+def _likeness(old: Outcome, source: Source) -> Likeness:
+    """Compare the files that an outcome is of with those that have taken their place."""
+    likeness = old.trace.compare(source) if old.trace else Likeness.OTHER
+    is_in_place = old.source == printable(source.title) or old.anchor in map(
+        printable, source.files
+    )
+    is_contradicted = old.trace and old.trace.checksums and likeness is not Likeness.ALIKE
+    # A copy has new times. `Matching` has followed it by its name, its size and its neighbours.
+    is_moved = not (is_in_place or is_contradicted) and old.size == source.size()
+    return Likeness.SAME if is_moved else likeness
 
 
 def _no_scans(unscreened: dict[str, Outcome], archive: Archive) -> Iterator[str]:
@@ -207,7 +319,8 @@ def rescoring_tasks(run: Run, earlier: Run, model: Model) -> list[ScanTask]:
             outcomes.append(known.as_known(source))
             continue
         if known and known.has_result:
-            run.keep_alarm(known)
+            if known.devices:  # The earlier run has a row for whatever else it was.
+                run.keep_replaced(known)
             run.set_aside(name)
         error = PENDING if source.has_result else source.error.replace(PENDING, unfinished)
         outcomes.append(source.without_result(error))
@@ -216,7 +329,7 @@ def rescoring_tasks(run: Run, earlier: Run, model: Model) -> list[ScanTask]:
             task = task_for(run, model, source, earlier.result_file(name).absolute(), read)
             task.about["source_fingerprint"] = source.fingerprint
             tasks.append(task)
-    for file, alarm in earlier.replaced.items():
-        run.keep_alarm(alarm, earlier.folder / file)
+    for row in earlier.replaced:
+        run.keep_replaced(row, row.excuse, earlier.file_of(row))
     run.note(outcomes)
     return tasks

@@ -30,7 +30,6 @@ from uxpr_gpu.results.manifest import check_free, is_run, read_manifest
 from uxpr_gpu.results.marks import Marks
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run
-from uxpr_gpu.results.summary import totals
 from uxpr_gpu.review.report import publish
 from uxpr_gpu.scans import Archive, Reading
 from uxpr_gpu.scans.find import Finder, require_inputs, require_scans
@@ -82,15 +81,15 @@ def screen_archive(job: Job) -> Run:
                 work = partial(screening.work, tasks, choice.cards if choice else 0)
                 if number := run_until_signal(work):
                     screening.note_unsettled()
-                    state = totals(run.outcomes.values())
-                    raise Stopped(number, f"Stopped at {state}. The same command resumes the run.")
+                    state = f"Stopped at {run.totals}.", *run.remarks
+                    raise Stopped(number, f"{' '.join(state)} The same command resumes the run.")
         except BaseException as error:
-            with suppress(OSError):  # The disk may be the reason for stopping.
+            with suppress(OSError, SetupError):  # The disk may be the reason for stopping.
                 run.sweep()
                 publish(run)
             if isinstance(error, SetupError | OSError):
                 raise SetupError(
-                    f"{error} The run has stopped at {totals(run.outcomes.values())}. "
+                    f"{error} The run has stopped at {run.totals}. "
                     "Once that is mended, the same command resumes it."
                 ) from None
             raise
@@ -129,9 +128,10 @@ class _Screening:
     ) -> list[ScanTask]:
         if self.job.earlier:
             return rescoring_tasks(self.run, self.job.earlier, self.job.model)
-        self._archive = archive = archive or self.finder.find(self.run.manifest.inputs)
+        archive = archive or self.finder.find(self.run.manifest.inputs)
         if (only := self.job.only) is not None:
             archive = replace(archive, sources=[s for s in archive.sources if s.name in only])
+        self._archive = archive
         gone = sum(outcome.gone for outcome in list(self.run.outcomes.values()))
         tasks = self.planner.update(archive, busy, admit_new)
         if (more := sum(o.gone for o in list(self.run.outcomes.values())) - gone) > 0:
@@ -139,9 +139,8 @@ class _Screening:
         return tasks
 
     def note_unsettled(self) -> None:
-        """Scans that were still arriving count as seen, and not screened."""
-        if self._archive and self.planner.is_waiting:
-            Planner(self.run, self.job.model, self.job.reading).update(self._archive)
+        if self._archive:
+            self.planner.note_unsettled(self._archive)
 
     async def work(self, tasks: list[ScanTask], cards: int) -> None:
         job, run = self.job, self.run
@@ -182,7 +181,7 @@ class _Screening:
         run, started = self.run, time.monotonic()
 
         def record(outcome: Outcome) -> None:
-            run.record(outcome)
+            self.planner.record(outcome)
             if outcome.error:
                 log.warning(f"Not screened: {outcome.error}")
             progress.advance()

@@ -28,13 +28,13 @@ def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.review.server import serve
 
     live, table = LiveRun(args.folder), args.folder / REVIEW
+    live.marks.write_table(live.run.with_replaced)  # It recovers any marks that the table holds.
     if table.exists() and not (args.folder / MARKS).exists():
         raise SetupError(f"{table}: it would be overwritten. Rename it, and load it in the page.")
     if args.marks_from:
-        if not (args.marks_from / MARKS).exists():
+        if not live.marks.copy_from(args.marks_from):
             raise SetupError(f"{args.marks_from}: has no marks. Name a run that was reviewed.")
-        live.marks.copy_from(args.marks_from)
-    live.marks.write_table(live.run.outcomes.values())
+        live.marks.write_table(live.run.with_replaced)
 
     def announce(address: str) -> None:
         port = urlsplit(address).port

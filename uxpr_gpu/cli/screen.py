@@ -67,10 +67,10 @@ def run(args: argparse.Namespace) -> int:
 
 def conclude(done: "Run", sampled: bool = False) -> int:
     from uxpr_gpu.results.outcome import PENDING
-    from uxpr_gpu.results.summary import cause_of, remarks, totals
+    from uxpr_gpu.results.summary import cause_of
 
-    print(done.manifest.notice, *remarks(done.outcomes.values(), done.replaced), sep="\n")
+    print(done.manifest.notice, *done.remarks, sep="\n")
     print(f"See summary.csv and report/index.html in {done.folder}, or use `uxpr review` on it.")
-    print(f"{totals(done.outcomes.values())}.")
-    errors = set(map(cause_of, done.outcomes.values()))
+    print(f"{done.totals}.")
+    errors = set(map(cause_of, done.counted))
     return 3 if errors - {"", PENDING if sampled else ""} else 0

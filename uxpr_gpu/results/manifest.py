@@ -14,6 +14,7 @@ from uxpr_gpu.errors import SetupError
 from uxpr_gpu.results.hdf5 import FORMAT, open_file
 from uxpr_gpu.results.journal import JOURNAL
 from uxpr_gpu.results.outcome import Outcome
+from uxpr_gpu.results.replaced import REPLACED
 from uxpr_gpu.scans.find import RUN_MARKER
 from uxpr_gpu.system.files import writing
 
@@ -22,7 +23,7 @@ MODEL = "model.uxpr"
 #: Only if the model needs a refit, which is done once so that all workers agree.
 REFITTED_MODEL = "model-refitted.uxpr"
 MARKS, REVIEW = "marks.jsonl", "review.csv"
-_TABLES = ("summary.csv", "devices.csv", "replaced.csv", REVIEW, MARKS)
+_TABLES = ("summary.csv", "devices.csv", "replaced.csv", REPLACED, REVIEW, MARKS)
 _OWN_NAMES = ("scans", "replaced", "report", *_TABLES, "run.log", MODEL, REFITTED_MODEL, JOURNAL)
 
 log = logging.getLogger(__name__)

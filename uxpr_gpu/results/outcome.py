@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.hdf5 import damage_to, open_file, read_devices
+from uxpr_gpu.results.trace import Trace
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.scans.clearance import not_cleared
 
@@ -35,6 +36,7 @@ class Outcome:
     gone: bool = False  # from the inputs
     fingerprint: str = ""
     size: int = 0
+    trace: Trace | None = None  # not before format 4
 
     # What its result was made from
     digest: str = ""  # of the scan's bytes; not before format 3
@@ -63,7 +65,7 @@ class Outcome:
     def without_result(self, error: str) -> "Outcome":
         seen = {
             name: getattr(self, name)
-            for name in ("source", "anchor", "gone", "fingerprint", "size")
+            for name in ("source", "anchor", "gone", "fingerprint", "size", "trace", "digest")
         }
         return Outcome(self.scan, error, **seen)
 
@@ -75,6 +77,7 @@ class Outcome:
             source=known.source or self.source,
             anchor=known.anchor,
             gone=known.gone,
+            trace=known.trace,
             fingerprint=known.fingerprint if is_same else self.fingerprint,
         )
 

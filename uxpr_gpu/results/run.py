@@ -1,7 +1,6 @@
 """A run: the record of every scan that it has ever seen."""
 
 import os
-import shutil
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.results.hdf5 import DamagedResult, check_result
-from uxpr_gpu.results.journal import append_to_journal, rewrite_journal
+from uxpr_gpu.results.journal import JOURNAL, append_lines, rewrite_journal
 from uxpr_gpu.results.manifest import (
     MANIFEST,
     Manifest,
@@ -23,10 +22,12 @@ from uxpr_gpu.results.manifest import (
 )
 from uxpr_gpu.results.outcome import PENDING, Outcome, result_path, stamp
 from uxpr_gpu.results.recall import recall, stored_results
+from uxpr_gpu.results.replaced import Replaced, ReplacedScans, file_in_run
 from uxpr_gpu.results.stored import StoredResult
-from uxpr_gpu.results.summary import device_table, scan_table, totals, write_summaries
+from uxpr_gpu.results.summary import device_table, remarks, scan_table, totals, write_summaries
+from uxpr_gpu.results.trace import Trace
 from uxpr_gpu.scans import Reading
-from uxpr_gpu.system.files import PARTIAL_FILES, writing
+from uxpr_gpu.system.files import PARTIAL_FILES
 from uxpr_gpu.system.tables import as_written
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Run:
         self.folder, self.manifest = folder, manifest
         self.outcomes = recall(folder, manifest, thorough)
         self._writing = threading.Lock()  # One thread plans while another takes results.
-        self.changes = 0  # to `outcomes`, since it was opened
+        self.changes = 0  # to `outcomes` and `replaced`, since it was opened
         self.screening_s = 0.0  # of this command, from its first ready worker to its last result
 
     @classmethod
@@ -59,7 +60,7 @@ class Run:
         return cls(folder, manifest)
 
     def __repr__(self) -> str:
-        return f"<Run {self.folder}: {totals(self.outcomes.values())}. {self.manifest.notice}>"
+        return f"<Run {self.folder}: {self.totals}. {self.manifest.notice}>"
 
     @property
     def summary(self) -> "pd.DataFrame":
@@ -87,6 +88,9 @@ class Run:
     def result_file(self, scan: str) -> Path:
         return self.folder / result_path(self.folder, scan)
 
+    def file_of(self, outcome: Outcome) -> Path:
+        return self.folder / file_in_run(self.folder, outcome)
+
     def named(self, scan: str) -> Outcome:
         """The name may be as summary.csv prints it."""
         outcome = self.outcomes.get(as_written(scan)) or self.outcomes.get(scan)
@@ -106,65 +110,75 @@ class Run:
         """Record outcomes, in the journal first."""
         if changed := [each for each in outcomes if self.outcomes.get(each.scan) != each]:
             with self._writing:
-                append_to_journal(self.folder, changed)
+                append_lines(self.folder / JOURNAL, changed)
                 self.outcomes |= {outcome.scan: outcome for outcome in changed}
                 self.changes += 1
 
-    def record(self, outcome: Outcome) -> None:
-        """Take a worker's answer."""
+    def record(self, outcome: Outcome, trace: Trace | None) -> None:
+        """Take a worker's answer, with the trace of the files that it is of."""
         with suppress(OSError):  # There is none, or its name is too long to exist.
-            (self._outdated if outcome.has_result else self.result_file)(outcome.scan).unlink()
-        known = self.outcomes[outcome.scan]
+            (self.outdated_file if outcome.has_result else self.result_file)(outcome.scan).unlink()
+        known = replace(self.outcomes[outcome.scan], trace=trace)
         self.note(
             [outcome.as_known(known) if outcome.has_result else known.without_result(outcome.error)]
         )
 
-    def _outdated(self, scan: str) -> Path:
+    def outdated_file(self, scan: str) -> Path:
         return self.result_file(scan).with_suffix(".h5-outdated")
 
     def set_aside(self, scan: str) -> None:
         """Keep a result that does not hold until it is replaced: the change may be a mistake."""
         with suppress(FileNotFoundError):
             if os.path.lexists(self.result_file(scan)):
-                self.result_file(scan).replace(self._outdated(scan))
+                self.result_file(scan).replace(self.outdated_file(scan))
 
     def outdated(self, scan: str) -> Outcome | None:
         """What `set_aside` has kept, if it is whole."""
         with suppress(DamagedResult, OSError):
-            check_result(self._outdated(scan))
-            found = Outcome.from_result(self._outdated(scan))
+            check_result(self.outdated_file(scan))
+            found = Outcome.from_result(self.outdated_file(scan))
             return found if (found.scan, found.model) == (scan, self.manifest.model) else None
         return None
 
     def bring_back(self, outcome: Outcome) -> Outcome:
-        self._outdated(outcome.scan).replace(path := self.result_file(outcome.scan))
+        self.outdated_file(outcome.scan).replace(path := self.result_file(outcome.scan))
         return replace(outcome, stamp=stamp(path))
 
-    def keep_alarm(self, outcome: Outcome, file: Path | None = None) -> None:
-        """Keep for good a flagged result that no longer holds, and cannot be made again."""
-        if outcome.devices:
-            is_current = (own := self.result_file(outcome.scan)).exists()
-            file = file or (own if is_current else self._outdated(outcome.scan))
-            with writing(path := self.folder / f"replaced/{outcome.recipe}.h5") as aside:
-                shutil.copyfile(file, aside)
-            self._alarms[path.name] = outcome
-
     @cached_property
-    def _alarms(self) -> dict[str, Outcome]:
-        alarms = {}
-        for path in sorted(self.folder.glob("replaced/*.h5")):
-            with suppress(DamagedResult, OSError):
-                alarms[path.name] = Outcome.from_result(path)
-        return alarms
+    def replaced_scans(self) -> ReplacedScans:
+        return ReplacedScans(self.folder)
+
+    def keep_replaced(self, outcome: Outcome, excuse: str = "", file: Path | None = None) -> None:
+        """Keep for good the outcome of a scan that its name no longer holds, with its result."""
+        if outcome.has_result and not file:
+            is_current = (own := self.result_file(outcome.scan)).exists()
+            file = own if is_current else self.outdated_file(outcome.scan)
+        if self.replaced_scans.keep(outcome, file, excuse):
+            with self._writing:
+                self.changes += 1
 
     @property
-    def replaced(self) -> dict[str, Outcome]:
-        """By file: those kept alarms that no row of the summary repeats."""
-        return {
-            f"replaced/{name}": alarm
-            for name, alarm in list(self._alarms.items())
-            if alarm.scan not in self.outcomes or self.outcomes[alarm.scan].devices != alarm.devices
-        }
+    def replaced(self) -> list[Replaced]:
+        """The rows of replaced.csv."""
+        return self.replaced_scans.beside(self.outcomes)
+
+    @property
+    def with_replaced(self) -> list[Outcome]:
+        return [*self.outcomes.values(), *self.replaced]
+
+    @property
+    def counted(self) -> list[Outcome]:
+        """What the totals and the exit code cover: the summary, and replaced bags that failed."""
+        return [*self.outcomes.values(), *(row for row in self.replaced if row.is_missed)]
+
+    @property
+    def totals(self) -> str:
+        return totals(self.counted)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the totals leave unsaid."""
+        return remarks(list(self.outcomes.values()), self.replaced)
 
     def forget(self, scans: Iterable[str]) -> None:
         """Their results are set aside, and not deleted."""

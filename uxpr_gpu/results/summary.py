@@ -1,13 +1,16 @@
 """A run's totals, and its tables."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 
 from uxpr_gpu.geometry.boxes import MM_COLUMNS, VOXEL_COLUMNS
 from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.outcome import Outcome, result_path
+from uxpr_gpu.results.replaced import Replaced
 from uxpr_gpu.system.tables import Rows
 
 GONE = "no longer in the inputs"
@@ -32,18 +35,36 @@ def totals(outcomes: Iterable[Outcome]) -> str:
     )
 
 
-def remarks(outcomes: Iterable[Outcome], replaced: Mapping[str, Outcome]) -> list[str]:
+def remarks(outcomes: Sequence[Outcome], replaced: Sequence[Replaced]) -> list[str]:
     """What the totals leave unsaid."""
-    gone = sum(outcome.gone for outcome in list(outcomes))
-    return [
-        *[f"{gone} of the scans are {GONE}."] * bool(gone),
-        *[f"{len(replaced)} flagged scans have since been overwritten: see replaced.csv."]
-        * bool(replaced),
-    ]
+    said = []
+    if gone := sum(outcome.gone for outcome in outcomes):
+        said.append(f"{gone} of the scans are {GONE}.")
+    if replaced:
+        counts = Counter(row.status for row in replaced)
+        missed = sum(row.is_missed for row in replaced)
+        parts = {
+            "flagged": counts["flagged"],
+            "not flagged": counts["not_flagged"],
+            "not screened": missed,
+            "bad copies or forgotten": counts["failed"] - missed,
+        }
+        kinds = ", ".join(f"{count} {kind}" for kind, count in parts.items() if count)
+        said.append(
+            f"{len(replaced)} earlier scans were replaced under their names ({kinds}): see "
+            "replaced.csv." + " The totals include those that were not screened." * bool(missed)
+        )
+    return said
 
 
 def cause_of(outcome: Outcome) -> str:
     """Why a scan counts as failed, and what to do about it."""
+    if isinstance(outcome, Replaced) and outcome.is_missed:
+        when = f", written {_modified(outcome)}" * bool(outcome.trace)
+        return (
+            f"An earlier scan of this name{when}: {outcome.error} Its file is gone, so see to "
+            "that bag, and then use `uxpr forget --replaced`."
+        )
     if outcome.gone and outcome.error:
         return f"It is {GONE}: put it back, or use `uxpr forget`. Before that: {outcome.error}"
     return outcome.error
@@ -60,16 +81,29 @@ def device_table(outcomes: Iterable[Outcome], trained_on: str) -> Rows:
 
 
 def write_summaries(
-    folder: Path, outcomes: Sequence[Outcome], replaced: Mapping[str, Outcome], trained_on: str
+    folder: Path, outcomes: Sequence[Outcome], replaced: Sequence[Replaced], trained_on: str
 ) -> None:
     scan_table(folder, outcomes, trained_on).write(folder / "summary.csv")
     device_table(outcomes, trained_on).write(folder / "devices.csv")
     if replaced:
-        note = {"note": "the files that were read have changed or gone"}
-        rows = (_scan_row(o, file, trained_on) | note for file, o in replaced.items())
-        Rows(_SCAN_COLUMNS, rows).write(folder / "replaced.csv")
+        rows = (_replaced_row(row, trained_on) for row in replaced)
+        Rows(_SCAN_COLUMNS | {"modified": "str"}, rows).write(folder / "replaced.csv")
     else:
         (folder / "replaced.csv").unlink(missing_ok=True)
+
+
+def _replaced_row(row: Replaced, trained_on: str) -> dict[str, object]:
+    note = row.excuse or "its files have changed or gone"
+    return _scan_row(row, row.file, trained_on) | {"note": note, "modified": _modified(row)}
+
+
+def _modified(outcome: Outcome) -> str:
+    """Return when a scan's files were last written, in local time, if that is known."""
+    with suppress(ValueError, OverflowError):
+        if outcome.trace:
+            when = datetime.fromtimestamp(outcome.trace.modified_ns // 10**9).astimezone()
+            return when.isoformat(" ")
+    return ""
 
 
 def _scan_row(outcome: Outcome, file: str, trained_on: str) -> dict[str, object]:

@@ -12,7 +12,7 @@ from typing import Any
 from uxpr_gpu.results.marks import Marks, Review
 from uxpr_gpu.results.outcome import PENDING, Outcome
 from uxpr_gpu.results.run import Run
-from uxpr_gpu.results.summary import cause_of, remarks, totals
+from uxpr_gpu.results.summary import cause_of, totals
 from uxpr_gpu.review.picture import COLOURS, MARGIN, PANEL
 from uxpr_gpu.review.volume import METAL_LEVELS
 from uxpr_gpu.system.files import printable
@@ -21,11 +21,11 @@ _SPOT_CHECKS, _SHOWN_INPUTS = 25, 5
 _SCRIPTS = ("common", "reviews", "table", "views", "bag", "queue", "keys")
 
 
-def render(run: Run, marks: Marks, backend: str, **more: object) -> str:
+def render(run: Run, marks: Marks, backend: str, notices: list[str], **more: object) -> str:
     """`backend` is the script through which the page loads bags and keeps marks."""
     outcomes = sorted(run.outcomes.values(), key=lambda outcome: outcome.scan)
     unflagged = [outcome.scan for outcome in outcomes if outcome.status == "not_flagged"]
-    data = overview(run) | listing(outcomes, marks) | more
+    data = overview(run, notices) | listing(outcomes, marks) | more
     data |= {
         "run": printable(run.folder.resolve().name),
         "notice": run.manifest.notice,
@@ -40,8 +40,8 @@ def render(run: Run, marks: Marks, backend: str, **more: object) -> str:
     return re.sub(r"\{\{(\w+)\}\}", lambda name: parts[name[1]], _asset("page.html"))
 
 
-def overview(run: Run) -> dict[str, Any]:
-    outcomes, inputs = list(run.outcomes.values()), run.manifest.inputs
+def overview(run: Run, notices: list[str]) -> dict[str, Any]:
+    outcomes, inputs = run.counted, run.manifest.inputs
     failed = sorted((o for o in outcomes if o.error), key=lambda o: (o.error == PENDING, o.scan))
     return {
         "totals": totals(outcomes),
@@ -49,7 +49,7 @@ def overview(run: Run) -> dict[str, Any]:
         "inputs": list(map(printable, inputs[:_SHOWN_INPUTS])),
         "otherInputs": max(0, len(inputs) - _SHOWN_INPUTS),
         "waiting": sum(cause_of(outcome) == PENDING for outcome in failed),
-        "remarks": remarks(outcomes, run.replaced),
+        "remarks": [*run.remarks, *notices],
         "failed": [[outcome.scan, cause_of(outcome)] for outcome in failed],
     }
 

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from uxpr_gpu.results.disk import blaming_disk
 from uxpr_gpu.results.hdf5 import DamagedResult, damage_to, open_file
 from uxpr_gpu.results.marks import Marks
 from uxpr_gpu.results.run import Run
@@ -24,10 +25,11 @@ def publish(run: Run) -> None:
 
 def write_report(run: Run) -> Path:
     folder, marks = run.folder / "report", Marks(run.folder)
-    marks.write_table(list(run.outcomes.values()))
-    _write_bags(run, folder / "pictures")
-    with writing(folder / "index.html") as aside:
-        aside.write_text(render(run, marks, "stored"), "utf-8")
+    marks.write_table(run.with_replaced)
+    with blaming_disk(folder):
+        _write_bags(run, folder / "pictures")
+        with writing(folder / "index.html") as aside:
+            aside.write_text(render(run, marks, "stored", marks.notices), "utf-8")
     return folder / "index.html"
 
 

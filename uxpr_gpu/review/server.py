@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import numpy as np
 from pydantic import ValidationError
@@ -25,7 +24,7 @@ from uxpr_gpu.review.device_views import draw_device
 from uxpr_gpu.review.live import LiveRun
 from uxpr_gpu.review.volume import propose, voxels_of
 
-_LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")  # at any port, as a tunnel may use another
+_LOCAL_HOSTS = ("localhost", "127.0.0.1", "[::1]")  # at any port, as a tunnel may use another
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'unsafe-inline'; style-src "
     "'unsafe-inline'; img-src 'self' data: blob:; connect-src 'self'; frame-ancestors 'none'",
@@ -52,7 +51,6 @@ async def serve(live: LiveRun, port: int, announce: Callable[[str], object]) -> 
     finally:
         server.stop()
         await server.close_all_connections()
-        live.close()
 
 
 class _Refusal(Exception):
@@ -88,7 +86,7 @@ class _Handler(web.RequestHandler):
 
     def _admit(self, token: str) -> None:
         host, origin = self.request.host, self.request.headers.get("Origin")
-        is_local = urlsplit(f"//{host}").hostname in _LOCAL_HOSTS
+        is_local = self.request.host_name in _LOCAL_HOSTS
         if not is_local or origin not in (None, f"http://{host}"):
             raise _Refusal(403, "Only pages of this server, at localhost, may use it.")
         if not secrets.compare_digest(token.encode(), self.token.encode()):
@@ -99,7 +97,7 @@ class _Handler(web.RequestHandler):
             return self.live.page(base=f"/{self.token}/")
         if action == "changes":
             return self.live.changes(int(self._numbers("since", ())))
-        path = self.live.run.result_file(self._outcome(bag).scan)
+        path = self.live.run.file_of(self._outcome(bag))
         if action == "details":
             with damage_to(path), open_file(path) as file:
                 return bag_details(file)

@@ -122,10 +122,16 @@ class Rows(NamedTuple):
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """Write a CSV file, whole or not at all. Text never opens as a formula."""
-    with writing(path) as aside, aside.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, columns)
-        writer.writeheader()
-        writer.writerows({name: _as_text(cell) for name, cell in row.items()} for row in rows)
+    with writing(path) as aside:
+        aside.write_bytes(format_table(columns, rows))
+
+
+def format_table(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
+    """Return the bytes that `write_table` writes."""
+    writer = csv.DictWriter(text := io.StringIO(newline=""), columns)
+    writer.writeheader()
+    writer.writerows({name: _as_text(cell) for name, cell in row.items()} for row in rows)
+    return text.getvalue().encode()
 
 
 def _as_text(cell: object) -> object:

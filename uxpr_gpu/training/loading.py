@@ -22,6 +22,8 @@ from uxpr_gpu.model.file import read_description
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.results.hdf5 import (
+    DamagedResult,
+    check_result,
     new_file,
     open_file,
     read_grid,
@@ -74,6 +76,8 @@ def read_bags(table: Path, settings: Settings) -> list[LabelledBag]:
         raise SetupError(f"{table}: no bag can be used. Give boxes or masks for the devices.")
     if is_run(table.parent):
         bags = list(_from_run(bags, Run.open(table.parent), settings))
+        if not bags:
+            raise SetupError(f"{table}: all its scans have been replaced. Label some others.")
     for bag in bags:
         if not (isinstance(bag, ScreenedBag) or os.path.exists(bag.scan)):
             raise SetupError(
@@ -86,12 +90,27 @@ def _from_run(bags: list[LabelledBag], run: Run, settings: Settings) -> Iterator
     made_with, finder = read_description(run.folder / MODEL)["settings"], ScanFinder(run)
     will_do = _segmenting(made_with) == _segmenting(settings)
     sources = cache(partial(locate, run))
+    replaced = {row.content: row for row in run.replaced if row.has_result}
     for bag in bags:
         outcome = None if bag.masks else finder.find(bag.name, run.folder, bag.content)
+        if not (bag.masks or (outcome and outcome.has_result)) and bag.content in replaced:
+            outcome = replaced[bag.content]
+            if cause := _why_lost(run.file_of(outcome), will_do):
+                log.warning(f"{bag.name}: an earlier scan of this name is not used: {cause}.")
+                continue
         if outcome and outcome.has_result:
-            result = run.result_file(outcome.scan) if will_do else None
+            result = run.file_of(outcome) if will_do else None
             bag = ScreenedBag(**vars(bag), outcome=outcome, result=result, sources=sources)
         yield bag
+
+
+def _why_lost(result: Path, will_do: bool) -> str:
+    """Return why the result of a replaced scan cannot stand in for that scan, if so."""
+    try:
+        check_result(result)
+    except (DamagedResult, OSError):
+        return f"{result} is damaged or missing"
+    return "" if will_do else "these settings need the scan itself, which has been replaced"
 
 
 def _segmenting(settings: Settings) -> object:
