@@ -152,6 +152,7 @@ def test_the_page_says_that_marks_were_recovered(visit, served, marked):
     expect(page.locator("#origin")).to_contain_text("have been recovered")
     expect(page.locator("#download")).to_have_text("Download 8 verdicts")
     assert len(said_in_journal(marked)) == 8
+    assert ask(f"{served}changes?since=0")[1].count(b"have been recovered") == 1
 
 
 def failing(number):

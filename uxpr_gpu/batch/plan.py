@@ -11,10 +11,10 @@ from pathlib import Path
 
 from uxpr_gpu.batch.arrivals import Arrivals, Sighting
 from uxpr_gpu.batch.messages import ScanTask
+from uxpr_gpu.batch.overwritten import compare, keep_result, keep_unscreened
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.results.matching import Matching
 from uxpr_gpu.results.outcome import PENDING, Outcome
-from uxpr_gpu.results.replaced import BAD_COPY, FORGOTTEN
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.results.trace import Likeness, Trace
 from uxpr_gpu.scans import Archive, Reading, Source
@@ -106,9 +106,9 @@ class Planner:
         if source and outcome.has_result and outcome.fingerprint != known.fingerprint:
             earlier = self.run.outdated(known.scan)
             if earlier and earlier.digest != outcome.digest:
-                self._keep_result(earlier, source, file=self.run.outdated_file(known.scan))
+                keep_result(self.run, earlier, source, file=self.run.outdated_file(known.scan))
             if known.digest != outcome.digest:
-                self._keep_unscreened(known, source)
+                keep_unscreened(self.run, known, source)
             trace = Trace.of(source, known.trace)
             known = replace(known, fingerprint=outcome.fingerprint, trace=None)
         else:
@@ -168,9 +168,9 @@ class Planner:
         for outcome in dropped:
             if source := taking.get(outcome.anchor):
                 if outcome.has_result:
-                    self._keep_result(outcome, source)
-                elif _likeness(outcome, source) is Likeness.OTHER:
-                    self._keep_unscreened(outcome, source)
+                    keep_result(self.run, outcome, source)
+                elif compare(outcome, source) is Likeness.OTHER:
+                    keep_unscreened(self.run, outcome, source)
         if dropped:
             self.run.forget(outcome.scan for outcome in dropped)
         return {source.title for source in taking.values()}
@@ -209,16 +209,15 @@ class Planner:
         if earlier and not is_same:
             if known.has_result and not all(os.access(file, os.R_OK) for file in source.files):
                 return known  # Nothing shows that it has changed.
-            is_same = pending.size == earlier.size and "" != earlier.digest == current_digest(
-                source
-            )
+            is_of_same_size = pending.size == earlier.size
+            is_same = is_of_same_size and "" != earlier.digest == current_digest(source)
         if not (known.has_result or trace):  # A list names it, but it is away.
             return known.without_result(PENDING)
         if known.fingerprint != source.seen:
             self.run.replaced_scans.withdraw(known)
         if not known.has_result:
             if known.fingerprint != source.seen:
-                self._keep_unscreened(known, source)
+                keep_unscreened(self.run, known, source)
             else:
                 trace = known.trace if known.trace and known.trace.checksums else trace
                 pending = replace(pending, digest=known.digest, trace=trace)
@@ -228,33 +227,10 @@ class Planner:
                 return replace(kept, fingerprint=source.seen, size=pending.size, trace=trace)
             pending = replace(pending, digest=earlier.digest)
         elif earlier:
-            self._keep_result(earlier, source)
+            keep_result(self.run, earlier, source)
         if known.has_result:
             self.run.set_aside(known.scan)
         return pending
-
-    def _keep_result(self, old: Outcome, successor: Source, file: Path | None = None) -> None:
-        """Keep a result whose scan has been overwritten."""
-        known = self.run.outcomes.get(old.scan)
-        if old is not known and old.run not in ("", self.run.manifest.id):
-            return  # It was set aside for being another run's.
-        is_part = old.error and _likeness(old, successor) is Likeness.PART
-        self.run.keep_replaced(old, BAD_COPY if is_part else "" if known else FORGOTTEN, file)
-
-    def _keep_unscreened(self, old: Outcome, successor: Source) -> None:
-        """Keep a row for a scan without a result, unless it was only touched or completed."""
-        if not (old.trace or old.size):  # It was never seen to hold anything.
-            return
-        if old.size == successor.size() and "" != old.digest == current_digest(successor):
-            return
-        likeness = _likeness(old, successor)
-        if PENDING in old.error:
-            if likeness in (Likeness.DAMAGED, Likeness.OTHER):
-                self.run.keep_replaced(old)
-        elif likeness is not Likeness.SAME:
-            # Format 3 kept no trace, and took any new file for a good copy.
-            is_other_bag = old.trace and likeness is Likeness.OTHER
-            self.run.keep_replaced(old, "" if is_other_bag else BAD_COPY)
 
     def _is_read_alike(self, outcome: Outcome, source: Source) -> bool:
         now = self.reading.changes
@@ -274,18 +250,6 @@ def _pending(name: str, source: Source, trace: Trace | None) -> Outcome:
         size=trace.size if trace else 0,
         trace=trace,
     )
-
-
-def _likeness(old: Outcome, source: Source) -> Likeness:
-    """Compare the files that an outcome is of with those that have taken their place."""
-    likeness = old.trace.compare(source) if old.trace else Likeness.OTHER
-    is_in_place = old.source == printable(source.title) or old.anchor in map(
-        printable, source.files
-    )
-    is_contradicted = old.trace and old.trace.checksums and likeness is not Likeness.ALIKE
-    # A copy has new times. `Matching` has followed it by its name, its size and its neighbours.
-    is_moved = not (is_in_place or is_contradicted) and old.size == source.size()
-    return Likeness.SAME if is_moved else likeness
 
 
 def _no_scans(unscreened: dict[str, Outcome], archive: Archive) -> Iterator[str]:

@@ -82,7 +82,8 @@ class Marks:
             self._state = state
 
     def _take_journal(self, data: bytes) -> None:
-        if not data.startswith(self._journal):  # It has been replaced, cut or altered.
+        # Only whole lines that are still in place need not be read again.
+        if not (self._journal.endswith(b"\n") and data.startswith(self._journal)):
             self._journal, self._journalled, self._damaged_lines = b"", {}, 0
         for entry, line in _entries_in(data[len(self._journal) :]):
             if entry:

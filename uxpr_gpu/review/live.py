@@ -15,6 +15,7 @@ from uxpr_gpu.results.run import Run
 from uxpr_gpu.review.page import as_json, listing, overview, render, result_id
 
 _OVERVIEW = ""  # It stands among the names of changed scans for what is said of the whole run.
+_SHOWN_NOTICES = 2
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ class LiveRun:
 
     @property
     def _notices(self) -> list[str]:
-        return [*self.marks.notices, *filter(None, [self._fault])]
+        return [*self.marks.notices[-_SHOWN_NOTICES:], *filter(None, [self._fault])]
 
     def save(self, outcome: Outcome, review: Review) -> dict[str, Any]:
         with self._lock:
