@@ -7,6 +7,7 @@ import shutil
 from collections import Counter
 from types import SimpleNamespace
 
+import h5py
 import numpy as np
 import pytest
 
@@ -142,6 +143,10 @@ def test_a_scan_that_is_overwritten_in_the_queue_is_not_screened(site, sampled, 
 def test_a_redone_result_of_format_2_is_no_other_bag(site):
     shutil.copytree(ROOT / "tests/fixtures/format2/run", site.run)
     shutil.copytree(ROOT / "tests/fixtures/format1/scans", site.archive, dirs_exist_ok=True)
+    with h5py.File(site.run / "scans/two devices.nii.gz.h5", "r+") as file:
+        devices = file["devices"][()]
+        devices["probability"] -= 1e-7  # as another processor would have it
+        file["devices"][...] = devices
     site.model = site.run / "model.uxpr"
     for _ in range(2):
         site.screen()

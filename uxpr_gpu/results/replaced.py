@@ -133,4 +133,6 @@ def _have_equal_findings(old: Outcome, new: Outcome | None) -> bool:
     """Results of formats 1 and 2 have no digest, and are redone when a scan is merely touched."""
     if not new or new.score is None or old.score is None:
         return False
-    return old.devices == new.devices and math.isclose(old.score, new.score, rel_tol=1e-4)
+    # Probabilities differ in their last digits from one processor to another.
+    then, now = ([(device.kind, device.box_voxels) for device in o.devices] for o in (old, new))
+    return then == now and math.isclose(old.score, new.score, rel_tol=1e-4)
