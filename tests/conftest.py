@@ -1,13 +1,16 @@
 import locale
 import os
 import shutil
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.batch.inline import use_inline_worker
 from tests.host_gpu import in_place_of_cupy
+from tests.toys import here, made_once, write_labelled
 from uxpr_gpu.backends.choose import choose, make_backend
 
 settings.register_profile(
@@ -39,6 +42,12 @@ def _unchanged_locale():
     after = locale.setlocale(locale.LC_ALL), locale.getencoding()
     locale.setlocale(locale.LC_ALL, before[0])
     assert after == before
+
+
+@pytest.fixture(autouse=True)
+def _inline_worker(monkeypatch):
+    """A run that a test starts in its own process gets no cluster. `toys.uxpr` starts real ones."""
+    use_inline_worker(monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -87,29 +96,32 @@ def backend(request):
 
 @pytest.fixture(scope="session")
 def toy_table(tmp_path_factory):
-    from tests.toys import write_labelled
+    def make(folder):
+        write_labelled(folder, range(24))
 
-    return write_labelled(tmp_path_factory.mktemp("toys"), range(24))
+    return made_once(tmp_path_factory, "toys", make) / "objects.csv"
+
+
+def train_ci(table, folder):
+    options = "-c", "ci", "--device", "cpu", "--cache", table.with_name(".uxpr-cache")
+    assert here("train", table, "-o", folder / "toy.uxpr", *options) == 0
 
 
 @pytest.fixture(scope="session")
-def model_path(toy_table):
-    from uxpr_gpu.cli import main
-
-    path = toy_table.parent / "toy.uxpr"
-    assert main(["train", str(toy_table), "-o", str(path), "-c", "ci", "--device", "cpu"]) == 0
-    return path
+def model_path(tmp_path_factory, toy_table):
+    return made_once(tmp_path_factory, "model", partial(train_ci, toy_table)) / "toy.uxpr"
 
 
 @pytest.fixture(scope="session")
 def gated_model_path(tmp_path_factory):
     """One device is labelled harmless, so that the members behind the gate have two classes."""
-    from tests.toys import here, write_labelled
 
-    table = write_labelled(tmp_path_factory.mktemp("gated"), range(12))
-    table.write_text(table.read_text().replace("4.nii,1,phone,yes", "4.nii,1,box,no"))
-    assert here("train", table, "-o", table.with_name("m"), "-c", "ci", "--device", "cpu") == 0
-    return table.with_name("m")
+    def make(folder):
+        table = write_labelled(folder, range(12))
+        table.write_text(table.read_text().replace("4.nii,1,phone,yes", "4.nii,1,box,no"))
+        train_ci(table, folder)
+
+    return made_once(tmp_path_factory, "gated", make) / "toy.uxpr"
 
 
 @pytest.fixture(scope="session")

@@ -7,13 +7,19 @@ import pydicom
 import pytest
 
 from tests.scans.scan_writers import dicom_frames, dicom_series
-from tests.toys import HOSTILE, toy_bag, uxpr, write_scan
+from tests.toys import HOSTILE, made_once, toy_bag, uxpr, write_scan
 
 
 @pytest.fixture(scope="session")
 def morning(tmp_path_factory, model_path):
     """A finished run, beside its archive. Some scans lie at odd angles, and one is damaged."""
-    archive = tmp_path_factory.mktemp("morning") / "archive"
+    return made_once(
+        tmp_path_factory, "morning", lambda folder: screen_odd_scans(folder, model_path)
+    )
+
+
+def screen_odd_scans(folder, model_path):
+    archive = folder / "archive"
     for i in range(9):
         write_scan(archive / f"lane{i % 2}/bag{i}.nii", 200 + i, i % 3)
     write_scan(archive / HOSTILE, 300, 1)
@@ -38,7 +44,6 @@ def morning(tmp_path_factory, model_path):
         "screen", archive, "-m", model_path, "-o", archive.with_name("run"), "--device", "cpu"
     )
     assert code == 3, output
-    return archive.parent
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Tiny bags whose contents are known exactly, and the command line to run on them."""
 
 import csv
+import fcntl
 import os
 import subprocess
 import sys
@@ -62,6 +63,19 @@ def write_labelled(folder, seeds, origin="simulated"):
     with (folder / "objects.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
     return folder / "objects.csv"
+
+
+def made_once(tmp_path_factory, name, make):
+    """Return a folder that `make` has filled. All of pytest's workers share it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.with_suffix(".made").exists():
+            folder.mkdir(exist_ok=True)
+            make(folder)
+            folder.with_suffix(".made").touch()
+    return folder
 
 
 def here(*arguments):

@@ -1,42 +1,66 @@
-"""`uxpr screen` with one worker inside this process, so that a test can act between its tasks."""
+"""Runs with one worker inside this process, so that they start at once and a test can step in."""
 
+import asyncio
 import os
 from contextlib import asynccontextmanager
 from itertools import count
-from types import SimpleNamespace
+
+import cloudpickle
 
 import uxpr_gpu
 from tests.toys import rows_of, write_scan
-from uxpr_gpu.batch import cluster, pool, route, worker
+from uxpr_gpu.batch import cluster, route, worker
 from uxpr_gpu.scans import contents
 
 
+class Answer(asyncio.Future):
+    def release(self):
+        pass
+
+
+class InlineClient:
+    """Stands in for Dask's client. Tasks and answers are pickled, as they would be."""
+
+    def __init__(self, before_task):
+        self.before_task = before_task
+
+    async def nthreads(self):
+        return {"inline": 1}
+
+    def submit(self, call, **_):
+        self.before_task()
+        (answer := Answer()).set_result(copied(copied(call)()))
+        return answer
+
+
+def copied(value):
+    return cloudpickle.loads(cloudpickle.dumps(value))
+
+
+def use_inline_worker(monkeypatch, before_task=lambda: None):
+    @asynccontextmanager
+    async def started(*_):
+        yield InlineClient(before_task)
+
+    monkeypatch.setattr(cluster, "started", started)
+    monkeypatch.setattr(worker, "_states", {})
+    monkeypatch.setattr(contents, "_QUIET_S", 0)
+
+
 class Inline:
+    """An archive and its run."""
+
     def __init__(self, folder, model, monkeypatch):
         self.archive, self.run, self.model = folder / "archive", folder / "run", model
         self.archive.mkdir()
         self.reads, self.before_task, self._clock = [], lambda: None, count(10**9)
 
-        async def nthreads():
-            return {"inline": 1}
-
-        @asynccontextmanager
-        async def started(*_):
-            yield SimpleNamespace(nthreads=nthreads)
-
-        async def send(_pool, _worker, call, _timeout_s):
-            self.before_task()
-            return call()
-
         def read_source(source, reading):
             self.reads.append(source.name)
             return uxpr_gpu.scans.read_source(source, reading)
 
-        monkeypatch.setattr(cluster, "started", started)
-        monkeypatch.setattr(pool.Pool, "_send", send)
+        use_inline_worker(monkeypatch, lambda: self.before_task())
         monkeypatch.setattr(route, "read_source", read_source)
-        monkeypatch.setattr(worker, "_states", {})
-        monkeypatch.setattr(contents, "_QUIET_S", 0)
 
     def put(self, name, seed, devices=1):
         write_scan(self.archive / name, seed, devices)

@@ -6,7 +6,7 @@ import h5py
 import pytest
 
 import uxpr_gpu
-from tests.toys import ROOT, here, rows_of, uxpr, write_labelled, write_scan
+from tests.toys import ROOT, here, rows_of, write_labelled, write_scan
 from uxpr_gpu.results.run import Run
 
 STORED = ROOT / "tests/fixtures"
@@ -14,28 +14,28 @@ STORED = ROOT / "tests/fixtures"
 
 def trained(toy_table, tmp_path, text):
     (tmp_path / "c.yaml").write_text(f"base: ci\n{text}")
-    assert here("train", toy_table, "-o", tmp_path / "m", "-c", tmp_path / "c.yaml") == 0
+    options = "-c", tmp_path / "c.yaml", "--cache", toy_table.with_name(".uxpr-cache")
+    assert here("train", toy_table, "-o", tmp_path / "m", *options) == 0
     return tmp_path / "m"
 
 
-def test_rescoring_reads_no_scan_and_equals_a_fresh_screening(model_path, toy_table, tmp_path):
+def test_rescoring_reads_no_scan_and_equals_a_fresh_screening(
+    model_path, toy_table, tmp_path, capsys
+):
     table, first, second = (
         write_labelled(tmp_path / "a", range(50, 56)),
         tmp_path / "1",
         tmp_path / "2",
     )
     (tmp_path / "a/scans/55.nii").write_bytes(b"damaged")
-    assert (
-        uxpr("screen", tmp_path / "a/scans", "-m", model_path, "-o", first, "--workers", 1)[0] == 3
-    )
+    assert here("screen", tmp_path / "a/scans", "-m", model_path, "-o", first) == 3
     other = trained(
         toy_table, tmp_path, "predict: {seed: 5, classifiers: [xgboost, nearest_neighbour]}"
     )
     (tmp_path / "a").rename(tmp_path / "away")
-    code, output = uxpr("rescore", first, "-m", other, "-o", second, "--workers", 1)
-    assert (code, "6 scans = 3 flagged + 2 not flagged + 1 not screened" in output) == (3, True), (
-        output
-    )
+    capsys.readouterr()
+    assert here("rescore", first, "-m", other, "-o", second) == 3
+    assert "6 scans = 3 flagged + 2 not flagged + 1 not screened" in capsys.readouterr().out
     (tmp_path / "away").rename(tmp_path / "a")
     assert here("verify", second, "--tolerance", 1e-300) == 3
     before, after = (rows_of(run / "summary.csv") for run in (first, second))
@@ -50,7 +50,7 @@ def test_rescoring_reads_no_scan_and_equals_a_fresh_screening(model_path, toy_ta
 
 def test_training_bags_are_not_scored(toy_table, model_path, tmp_path, capsys):
     scans = [toy_table.parent / f"scans/{i}.nii" for i in (1, 2)]
-    assert uxpr("screen", *scans, "-m", model_path, "-o", tmp_path / "run", "--workers", 1)[0] == 0
+    assert here("screen", *scans, "-m", model_path, "-o", tmp_path / "run") == 0
     (tmp_path / "truth.csv").write_text("scan,electrical\n1.nii,yes\n2.nii,yes")
     assert (
         here("evaluate", tmp_path / "truth.csv", "--run", tmp_path / "run", "-o", tmp_path / "e")
@@ -66,7 +66,7 @@ def test_only_our_own_half_written_files_are_swept(run):
 
 
 def test_a_threshold_is_applied_and_other_segments_are_refused(run, toy_table, tmp_path, capsys):
-    assert uxpr("rescore", run, "--threshold", 0.999, "-o", tmp_path / "2", "--workers", 1)[0] == 3
+    assert here("rescore", run, "--threshold", 0.999, "-o", tmp_path / "2") == 3
     before, after = (Run.open(folder).outcomes.values() for folder in (run, tmp_path / "2"))
     assert [outcome.score for outcome in before] == [outcome.score for outcome in after]
     assert not any(outcome.devices for outcome in after)
@@ -122,7 +122,7 @@ def test_a_run_without_miniatures_is_rescored_only_by_a_model_that_needs_none(
     )
     assert "`repack.method: learned`" in capsys.readouterr().err
     other = trained(toy_table, tmp_path, as_then + "repack: {method: learned}")
-    assert uxpr("rescore", run, "-m", other, "-o", tmp_path / "2", "--workers", 1)[0] == 0
+    assert here("rescore", run, "-m", other, "-o", tmp_path / "2") == 0
     assert [len(outcome.devices) for outcome in Run.open(tmp_path / "2").outcomes.values()] == [
         0,
         2,

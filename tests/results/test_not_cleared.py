@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import uxpr_gpu
-from tests.toys import SPACING_MM, here, rows_of, toy_bag, uxpr
+from tests.toys import SPACING_MM, here, rows_of, toy_bag
 from uxpr_gpu.repack import findings
 from uxpr_gpu.scans.nifti import write_nifti
 
@@ -30,7 +30,7 @@ def test_a_run(model_path, tmp_path, capsys):
     assert here("check", archive, "-m", model_path) == 3
     assert "Problems in 3 of 4" in capsys.readouterr().out
 
-    assert uxpr("screen", archive, "-m", model_path, "-o", run, "--workers", 1)[0] == 3
+    assert here("screen", archive, "-m", model_path, "-o", run) == 3
     clipped, empty, holding, whole = rows_of(run / "summary.csv")
     assert "cut off at 1205 HU" in clipped["caution"]
     assert (empty["status"], empty["devices"], empty["score"]) == ("failed", "", "")
@@ -43,7 +43,7 @@ def test_a_run(model_path, tmp_path, capsys):
     assert here("screen", archive, "-m", model_path, "-o", run) == 3
     assert "0 to screen" in capsys.readouterr().err
     assert here("verify", run) == 0
-    assert uxpr("rescore", run, "--threshold", 0.999, "-o", tmp_path / "2", "--workers", 1)[0] == 3
+    assert here("rescore", run, "--threshold", 0.999, "-o", tmp_path / "2") == 3
     statuses = [row["status"] for row in rows_of(tmp_path / "2/summary.csv")]
     assert statuses == ["failed"] * 3 + ["not_flagged"]
 
