@@ -47,7 +47,7 @@ class TrainingBag:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
         stored = values.get("inspection")
-        return replace(cls(**values), inspection=Inspection(**stored) if stored else None)
+        return replace(cls(**values), inspection=Inspection.from_json(stored) if stored else None)
 
     @property
     def device_boxes(self) -> np.ndarray:

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -170,14 +171,14 @@ def read_unpacking(file: h5py.File) -> Unpacking:
 
 
 def write_inspection(file: h5py.File, inspection: Inspection) -> None:
-    file.attrs["inspection"] = json.dumps(vars(inspection))
+    file.attrs["inspection"] = json.dumps(asdict(inspection))
 
 
 def read_inspection(file: h5py.File) -> Inspection:
     """Of a result of format 1 or 2, only the geometry is known."""
     if "inspection" not in file.attrs:
         return inspect_geometry(file.attrs["shape"].tolist(), file.attrs["spacing_mm"].tolist())
-    return Inspection(**json.loads(file.attrs["inspection"]))
+    return Inspection.from_json(json.loads(file.attrs["inspection"]))
 
 
 def write_segments(file: h5py.File, segments: Segments) -> None:

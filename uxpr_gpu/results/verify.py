@@ -1,6 +1,7 @@
 """Screen a run's scans again on the CPU, and say where the stored results differ."""
 
 import hashlib
+import logging
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from uxpr_gpu.results.hdf5 import (
     damage_to,
     open_file,
     read_devices,
+    read_inspection,
     read_probabilities,
     read_segments,
 )
@@ -28,6 +30,8 @@ from uxpr_gpu.results.run import Run
 from uxpr_gpu.scans import Reading, Source, read_source
 from uxpr_gpu.scans.contents import current_digest
 from uxpr_gpu.system.progress import tracked
+
+log = logging.getLogger(__name__)
 
 #: Of a probability. XGBoost adds in single precision, and in another order on a GPU.
 TOLERANCE = 1e-4
@@ -95,8 +99,17 @@ def differences(file: h5py.File, fresh: Result, tolerance: float) -> Iterator[st
             )
     if not abs(file.attrs["score"] - fresh.score) <= tolerance:
         yield f"its score was {file.attrs['score']:.6f} and is {fresh.score:.6f} now"
-    if file.attrs.get("caution", fresh.caution) != fresh.caution:
-        yield f"its caution was '{file.attrs['caution']}' and is '{fresh.caution}' now"
+    caution, places = file.attrs.get("caution", ""), read_inspection(file).hiding_places
+    if places is None:  # It was inspected by earlier rules.
+        if fresh.caution and not (caution or fresh.flagged):
+            log.warning(
+                f"{file.attrs['scan']}: an earlier release cleared it, and this one would not. "
+                f"{fresh.caution}"
+            )
+    elif caution != fresh.caution:
+        yield f"its caution was '{caution}' and is '{fresh.caution}' now"
+    elif places != fresh.inspection.hiding_places:
+        yield f"its hiding places were {places} and are {fresh.inspection.hiding_places} now"
     devices = read_devices(file)
     if len(devices) != len(fresh.devices):
         yield f"it had {len(devices)} devices and has {len(fresh.devices)} now"

@@ -14,7 +14,7 @@ from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import build_tree
 from uxpr_gpu.pipeline import Result
 from uxpr_gpu.repack.findings import Candidate, Device
-from uxpr_gpu.results.hdf5 import read_candidates, read_devices, read_segments
+from uxpr_gpu.results.hdf5 import read_candidates, read_devices, read_inspection, read_segments
 from uxpr_gpu.review.device_views import draw_device
 from uxpr_gpu.review.picture import draw_bag
 
@@ -49,6 +49,7 @@ def bag_details(result: h5py.File) -> dict[str, Any]:
         "spacing": result.attrs["spacing_mm"].tolist(),
         "picture": _as_url(result["picture"][()].tobytes()),
         "projections": [_as_url(_jpeg(result[f"projections/{axis}"][()])) for axis in "zyx"],
+        "hidingPlaces": [each.box_voxels for each in read_inspection(result).hiding_places or []],
         "candidates": [
             {
                 "name": item.kind,

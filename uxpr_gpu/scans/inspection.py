@@ -5,25 +5,26 @@ Nothing here depends on a model; `clearance` adds what does. docs/formats.md giv
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.errors import ScanError
+from uxpr_gpu.scans.cuts import Face, is_cut
+from uxpr_gpu.scans.hiding import HidingPlace, find_hiding_places
 from uxpr_gpu.scans.messages import by
+from uxpr_gpu.scans.sampling import MATTER_HU, Sampling, highest_values, weights
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.scans.units import AIR_HU
 
 #: The edges of the histogram's bins, which widen so that a change of gain is a shift.
 BIN_EDGES_HU = np.geomspace(300, 3800, 65) + AIR_HU
 
-_SAMPLE_MM = 6
-_MATTER_HU = -850  # Noise in air stays below this.
 _SATURATED_HU = 3040  # just below the top of a 12-bit scanner
-#: One piece of saturated matter could hide a device if it has this volume, or its interior has.
-_PIECE_ML, _INTERIOR_ML = 250, 50
 _LEAST_CORRELATION = 0.12  # Noise gives 0, and bags from 0.28 up.
+_LEAST_GAP_MM = 10
 _RESCAN = "Scan or export the whole bag again."
 
 
@@ -36,6 +37,13 @@ class Inspection:
     highest_hu: int | None = None
     clipped: bool = False  # at `highest_hu`
     histogram_ml: list[int] = field(default_factory=list)
+    #: None if its voxels were not inspected, or by the rules of format 3.
+    hiding_places: list[HidingPlace] | None = None
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        places = values.get("hiding_places")
+        return replace(cls(**values), hiding_places=places and [HidingPlace(**p) for p in places])
 
 
 def inspect_geometry(shape: Sequence[int], spacing_mm: Sequence[float]) -> Inspection:
@@ -53,25 +61,16 @@ def inspect_geometry(shape: Sequence[int], spacing_mm: Sequence[float]) -> Inspe
 
 
 def inspect_scan(scan: Scan) -> Inspection:
-    """A scan that is blank or provably incomplete raises `ScanError`."""
-    hu, spacing_mm = scan.hu, np.array(scan.spacing_mm)
-    tops = hu.max(axis=(1, 2))
-    flat_rows = np.flatnonzero(hu[:, hu.shape[1] // 2].min(axis=1) == tops)
-    blank = np.isin(np.arange(len(hu)), [z for z in flat_rows if hu[z].min() == tops[z]])
-    _refuse_unwritten(scan, tops, blank)
+    """Inspect a scan's voxels. One that is blank or provably incomplete raises `ScanError`."""
+    spacing_mm, (row_tops, x_tops) = np.array(scan.spacing_mm), highest_values(scan.hu)
+    blank = _blank_slices(scan.hu, row_tops)
+    _refuse_unwritten(scan, row_tops.max(axis=1), blank)
 
-    steps = np.rint(_SAMPLE_MM / spacing_mm).astype(int).clip(1, np.maximum(hu.shape, 8) // 8)
-    sample = hu[:: steps[0], :: steps[1], :: steps[2]].copy()
-    sample_ml, (highest, clipped) = float((steps * spacing_mm).prod() / 1000), _ceiling(hu, tops)
+    grid = Sampling.of(scan.hu, row_tops, x_tops, spacing_mm)
+    sample, (highest, clipped) = grid.points(), _ceiling(grid)
     matter = sample[sample > BIN_EDGES_HU[0]]
-
-    geometry = inspect_geometry(hu.shape, scan.spacing_mm)
-    cautions = geometry.cautions or [
-        *_slab(sample, spacing_mm * hu.shape),
-        *_missing_slices(scan, blank, steps),
-    ]
-    # Below the usual ceiling, only a large piece of exactly the highest value is saturated.
-    saturated = sample >= min(highest if highest >= 1000 else _SATURATED_HU, _SATURATED_HU)
+    geometry = inspect_geometry(scan.hu.shape, scan.spacing_mm)
+    cautions, places = geometry.cautions, []
     if _is_noise(sample):
         cautions.append(
             "It is noise, with no objects in it. If it is a raw file, check the order of "
@@ -79,18 +78,31 @@ def inspect_scan(scan: Scan) -> Inspection:
         )
     elif len(matter) > 0.98 * sample.size:
         cautions.append("It holds no air, so its units or its values are wrong. Check --units.")
-    elif piece_ml := _hiding_piece_ml(saturated, sample_ml):
+    else:
+        cautions = cautions or [*_slab(sample, spacing_mm * grid.hu.shape)] or _cuts(scan, grid)
+        # Below the usual ceiling, only a large piece of exactly the highest value is saturated.
+        saturated_hu = min(highest if highest >= 1000 else _SATURATED_HU, _SATURATED_HU)
+        places = find_hiding_places(scan.hu, row_tops, saturated_hu, spacing_mm)
+    if places:
         cautions.append(
-            f"{piece_ml:,.0f} ml of it are saturated in one piece, in which a device could hide. "
-            "Search the bag by hand or, if it holds nothing so dense, check --units and --rescale."
+            f"{places[0].volume_ml:,} ml of it are saturated in one piece, in which a device could "
+            "hide. Search the bag by hand or, if it holds nothing so dense, check --units and "
+            "--rescale."
         )
     counts = np.histogram(matter[matter < highest], BIN_EDGES_HU)[0]
-    histogram_ml = np.rint(counts * sample_ml).astype(int).tolist()
-    return Inspection(geometry.voxel_mm, cautions, highest, clipped, histogram_ml)
+    histogram_ml = np.rint(counts * (grid.steps * spacing_mm).prod() / 1000).astype(int).tolist()
+    return Inspection(geometry.voxel_mm, cautions, highest, clipped, histogram_ml, places)
+
+
+def _blank_slices(hu: NDArray[np.int16], row_tops: NDArray[np.int16]) -> NDArray[np.bool_]:
+    """Return whether each slice has one value throughout."""
+    blank = row_tops.min(axis=1) == row_tops.max(axis=1)
+    blank[blank] = [hu[z].min() == row_tops[z, 0] for z in np.flatnonzero(blank)]
+    return blank
 
 
 def _refuse_unwritten(scan: Scan, tops: NDArray[np.int16], blank: NDArray[np.bool_]) -> None:
-    slabs = (scan.hu[z : z + 2] for z in np.flatnonzero(tops[: len(tops) - 1 or 1] > _MATTER_HU))
+    slabs = (scan.hu[z : z + 2] for z in np.flatnonzero(tops[: len(tops) - 1 or 1] > MATTER_HU))
     if (blank.all() and tops.min() == tops.max()) or not any(map(_holds_matter, slabs)):
         cause = "every voxel has the same value" if blank.all() else "it holds nothing but air"
         raise ScanError(f"{scan.source}: the scan is blank: {cause}. Check its units, or rescan.")
@@ -103,18 +115,20 @@ def _refuse_unwritten(scan: Scan, tops: NDArray[np.int16], blank: NDArray[np.boo
 
 def _holds_matter(slab: NDArray[np.int16]) -> bool:
     """Whether a block of 2 x 2 x 2 voxels is denser than air, which stray noise is not."""
-    dense = slab > _MATTER_HU
+    dense = slab > MATTER_HU
     for _axis in range(3):
         dense = np.moveaxis(dense[1:] & dense[:-1] if len(dense) > 1 else dense, 0, -1)
     return bool(dense.any())
 
 
-def _ceiling(hu: NDArray[np.int16], tops: NDArray[np.int16]) -> tuple[int, bool]:
+def _ceiling(grid: Sampling) -> tuple[int, bool]:
     """The highest value but for stray voxels, and whether voxels pile up there as if clipped."""
+    tops = grid.row_tops.max(axis=1)
     values, counts = np.unique(tops[tops > int(tops.max()) - 200], return_counts=True)
     ceiling = int(values[np.flatnonzero(counts == counts.max())[-1]])
     reaching = np.flatnonzero(tops == ceiling)
-    planes = (hu[z] for z in reaching[:: math.ceil(len(reaching) / 8)])
+    by_weight = reaching[np.argsort(weights(grid.row_tops[reaching], 0))][::-1]
+    planes = (grid.hu[z] for z in by_weight[:: math.ceil(len(reaching) / 8)])
     near = np.concatenate([plane[plane > ceiling - 200] for plane in planes])
     counts = np.unique(near, return_counts=True)[1]
     is_clipped = len(counts) > 1 and counts[-1] >= max(8 * np.median(counts[:-1]), counts.max())
@@ -125,53 +139,62 @@ def _slab(sample: NDArray[np.int16], sides_mm: NDArray[np.float64]) -> Iterator[
     """A tightly cropped flat bag thins out towards its faces. A slab cut from one does not."""
     axis = int(sides_mm.argmin())
     if sides_mm[axis] < min(100, np.median(sides_mm) / 3):
-        areas = np.count_nonzero(np.moveaxis(sample, axis, 0) > _MATTER_HU, axis=(1, 2))
+        areas = np.count_nonzero(np.moveaxis(sample, axis, 0) > MATTER_HU, axis=(1, 2))
         if min(areas[0], areas[-1]) > areas.max() / 2:
             yield f"It is a slab of {sides_mm[axis]:.0f} mm from the middle of a bag. {_RESCAN}"
 
 
-def _missing_slices(scan: Scan, blank: NDArray[np.bool_], steps: NDArray) -> Iterator[str]:
-    """Slices of zeros, or a hint in the header, count only where they cut through the bag."""
-    may_be_unwritten = scan.has_zero_slices and blank.sum() * scan.spacing_mm[0] >= 10
-    if not (scan.doubtful_ends or may_be_unwritten) or blank.all():
-        return
-    live = scan.hu[~blank, :: steps[1], :: steps[2]].clip(-1000, 1000)
-    belt = np.quantile(live[:: steps[0]], 0.1, axis=0, method="lower")
-    areas = np.count_nonzero(live > belt + 400, axis=(1, 2)) + 1
-    shares = np.zeros(len(blank))  # of the bag's largest cross-section
-    shares[~blank] = areas / areas.max()
-    for end, hint in scan.doubtful_ends.items():
-        if shares[end] > 0.2:
-            yield f"{hint}, and the bag is cut off at that end. Copy the whole series again."
-    if not may_be_unwritten:
-        return
-
-    edges = np.flatnonzero(np.diff(blank)).tolist()
-    cuts = [_cut_share(shares[z + 1 :] if blank[z] else shares[z::-1]) for z in edges]
-    if blank[0] and blank[-1]:  # It is padded, or its scanner sets air to zero.
-        head, tail = sorted((edges[0] + 1, len(blank) - edges[-1] - 1))
-        is_cut = max(cuts) > 0.2 and (
-            min(cuts[0], cuts[-1]) < 0.05 or tail > 4 * head + len(blank) / 5
+def _cuts(scan: Scan, grid: Sampling) -> list[str]:
+    """Say where the bag is cut off, with what the file hints at as the cause."""
+    cautions, places = [], []
+    for face in _faces(grid, scan.has_zero_slices):
+        if not is_cut(grid, face):
+            continue
+        plane, end = face.plane + grid.corner[face.axis], min(face.inwards, 0)
+        is_end = plane == end % scan.hu.shape[face.axis]
+        if face.axis == 0 and is_end and end in scan.doubtful_ends:
+            cautions.append(
+                f"{scan.doubtful_ends[end]}, and the bag is cut off at that end. "
+                "Copy the whole series again."
+            )
+        elif face.axis == 0 and not is_end and scan.has_zero_slices:
+            cautions.append(
+                f"The bag stops short at slice {plane}, beside slices of zeros, as in a file that "
+                "was not written in full. Copy it again."
+            )
+        else:
+            places.append(f"{'zyx'[face.axis]} = {plane}")
+    if places:
+        cautions.append(
+            f"The bag is cut off at {' and '.join(places)} (in voxels), so a part of it is not in "
+            f"the scan. {_RESCAN}"
         )
-    else:
-        is_cut = max(cuts) > 0.08
-    if is_cut:
-        yield (
-            f"The bag stops short at slice {edges[np.argmax(cuts)]}, beside slices of zeros, as in "
-            "a file that was not written in full. Copy it again."
-        )
+    return cautions
 
 
-def _cut_share(inwards: NDArray[np.float64]) -> float:
-    """About 0 where it tapers off or ends in a wall. The last slice may be written only in part."""
-    share = float(inwards[:2].max())
-    deeper = float(inwards[2:5].max(initial=0)) if len(inwards) > 4 else share
-    return min(share, 2 * deeper) * (share > 0.6 * inwards[:4].max())
+def _faces(grid: Sampling, has_zero_slices: bool) -> Iterator[Face]:
+    """List the scan's six faces, and those on either side of any blank slices within it."""
+    blank = _blank_slices(grid.hu, grid.row_tops)
+    if grid.is_drawn or blank.sum() * grid.spacing_mm[0] < _LEAST_GAP_MM:
+        blank[:] = False
+    for start, stop in np.flatnonzero(np.diff(blank, prepend=True, append=True)).reshape(-1, 2):
+        for z, inwards in (start, 1), (stop - 1, -1):
+            is_partial = has_zero_slices and stop - start > 1 and _is_partial(grid, z, inwards)
+            yield Face(0, z + inwards * is_partial, inwards)
+    for axis in (1, 2):
+        yield from (Face(axis, 0, 1), Face(axis, grid.hu.shape[axis] - 1, -1))
+
+
+def _is_partial(grid: Sampling, z: int, inwards: int) -> bool:
+    """Return whether a slice is like the next one inwards up to some row, and blank from there."""
+    rows = [np.flatnonzero(grid.row_tops[at] > AIR_HU)[::-inwards] for at in (z, z + inwards)]
+    own, other = rows
+    return all(map(len, rows)) and abs(own[0] - other[0]) <= 1 < (own[-1] - other[-1]) * inwards
 
 
 def _is_noise(sample: NDArray[np.int16]) -> bool:
     """As a whole, or inside a margin of air."""
-    matter = sample > _MATTER_HU
+    matter = sample > MATTER_HU
     spans = [np.flatnonzero(matter.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
     if not all(len(span) and span[-1] - span[0] >= 4 for span in spans):
         return False
@@ -191,23 +214,3 @@ def _least_correlation(sample: NDArray[np.int16]) -> float:
             lines -= lines.mean()
             least = min(least, float((lines[1:] * lines[:-1]).mean() / np.square(lines).mean()))
     return least
-
-
-def _hiding_piece_ml(saturated: NDArray[np.bool_], sample_ml: float) -> float:
-    """The volume of the largest saturated piece if a device could hide in it, and otherwise 0."""
-    if np.count_nonzero(saturated) * sample_ml < _INTERIOR_ML:
-        return 0
-    from scipy import ndimage
-
-    def largest_ml(mask: NDArray[np.bool_]) -> float:
-        return float(np.bincount(ndimage.label(mask)[0][mask], minlength=1).max()) * sample_ml
-
-    for axis, others in enumerate(((1, 2), (0, 2), (0, 1))):
-        held = saturated.any(axis=others)
-        saturated = saturated.compress(held | np.roll(held, 1), axis)  # One empty plane parts them.
-    interior = saturated
-    for _axis in range(3):
-        interior = np.moveaxis(interior[1:] & interior[:-1], 0, -1)
-    piece_ml = largest_ml(saturated)
-    has_room = np.count_nonzero(interior) * sample_ml >= _INTERIOR_ML
-    return piece_ml * (piece_ml >= _PIECE_ML or (has_room and largest_ml(interior) >= _INTERIOR_ML))

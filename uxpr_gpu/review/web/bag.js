@@ -32,6 +32,7 @@ async function openBag(row, next) {
     own.voxels = await parts.voxels;
     if (bag !== own) return;
     if (own.voxels && !own.items.length) own.cursor = middleOf(voxelBounds(own.voxels));
+    if (hidingPlaces().length && !own.devices.length) own.cursor = middleOf(inMm(hidingPlaces()[0]));
     drawViews();
     if (next) loadBag(next);
   } catch (error) {

@@ -85,6 +85,15 @@ function strokeAs(context, item, index) {
   context.setLineDash(item.mark || item.candidate?.isReported ? [] : [4, 3]);
 }
 
+// A report that an earlier release wrote has none.
+const hidingPlaces = () => bag.details.hidingPlaces ?? [];
+
+function strokeAsHidingPlace(context) {
+  context.strokeStyle = context.fillStyle = "#c62828";
+  context.lineWidth = 2;
+  context.setLineDash([8, 3]);
+}
+
 // A number goes beside its box, where it covers least of the others.
 function drawNumber(context, number, [x, y, width, height], taken) {
   const covered = ([left, top]) => taken.reduce((sum, [u, v, w, h]) => sum +
@@ -112,6 +121,11 @@ function drawPlane(canvas, context) {
       context.strokeRect(...rectangles[i]);
       drawNumber(context, index + 1, rectangles[i], taken);
     });
+    for (const [x, y, width, height] of hidingPlaces().map((box) => rectangleOf(inMm(box), frame))) {
+      strokeAsHidingPlace(context);
+      context.strokeRect(x, y, width, height);
+      context.fillText("Hiding place", x, y - 4);
+    }
   }
   context.fillStyle = "#444";
   if (bag.voxels && !look.plain) {
@@ -158,9 +172,11 @@ function drawSolid(context) {
   }
   const { side, densest, toUnit } = projection();
   context.drawImage(toImage(side, side, (u, v) => densest[v * side + u]), ...corner, size, size);
-  (look.plain ? [] : bag.items).forEach((item, index) => {
-    const box = inMm(item.box), at = (bits) => toUnit(AXES.map((a) => box[bits >> a & 1][a])).map((unit, i) => corner[i] + unit * size);
-    strokeAs(context, item, index);
+  if (look.plain) return;
+  [...bag.items.map((item) => item.box), ...hidingPlaces()].map(inMm).forEach((box, index) => {
+    const at = (bits) => toUnit(AXES.map((a) => box[bits >> a & 1][a])).map((unit, i) => corner[i] + unit * size);
+    if (bag.items[index]) strokeAs(context, bag.items[index], index);
+    else strokeAsHidingPlace(context);
     context.beginPath();
     for (let bits = 0; bits < 8; bits++) for (const a of AXES) {
       if (!(bits >> a & 1)) context.moveTo(...at(bits)), context.lineTo(...at(bits | 1 << a));
