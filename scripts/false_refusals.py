@@ -77,7 +77,10 @@ def second_generator(seed: int, index: int) -> Bag:
 
 
 def variants(whole: Bag, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield the sound and the cut forms of a bag, by name. A cut is 30 mm or more into the case."""
+    """Yield the sound and the cut forms of a bag, by name.
+
+    A cut lies 30 mm or more inside the case, unless it is at the front wall.
+    """
     hu, spacing_mm, case, things = whole
     yield "whole", hu
     yield "cropped to the case", (tight := hu[tuple(map(slice, *case))])
@@ -89,6 +92,7 @@ def variants(whole: Bag, rng: np.random.Generator) -> Iterator[tuple[str, np.nda
         yield f"cut {'through a thing' if things[z].any() else 'between things'}", part
     if len(free := [z for z in range(*inner[:, 0]) if not things[z].any()]):
         yield "cut between things", hu[: rng.choice(free) + 1]
+    yield "cut at its front wall", hu[: rng.integers(case[0, 0], inner[0, 0]) + 1]
     yield "cut, then padded with air", np.pad(part, 3, constant_values=-1024)
     first, last = np.rint(case[0, 0] + np.ptp(case[:, 0]) * rng.uniform((0.1, 0.6), (0.4, 0.9)))
     yield "cut at both ends", hu[int(first) : int(last)]

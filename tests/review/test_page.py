@@ -1,6 +1,8 @@
 """Headless Chromium drives the page, both as the report and as `uxpr review` serves it."""
 
+import shutil
 import unicodedata
+from dataclasses import replace
 
 import h5py
 import pytest
@@ -8,8 +10,9 @@ from playwright.sync_api import expect
 
 from tests.review.driving import by_name, column, downloaded, go_to, items, press, settle
 from tests.toys import HOSTILE, here, rows_of, write_scan
-from uxpr_gpu.results.hdf5 import _seal
+from uxpr_gpu.results.hdf5 import _seal, read_inspection, write_inspection
 from uxpr_gpu.review.device_views import WIDTH
+from uxpr_gpu.scans.hiding import HidingPlace
 
 TWO_DEVICES = "lane0/bag2.nii"
 
@@ -49,6 +52,32 @@ def test_a_bag_that_cannot_be_cleared_is_shown_with_its_caution(browser, run):
         page.select_option("#view", "spot")
         assert "lane0/bag0.nii" not in column(page, 1)
         assert page.is_hidden("#caution")
+
+
+RED_PIXELS = """() => canvases.map((canvas) => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  return new Uint32Array(data.buffer).filter((pixel) => pixel === 0xff2828c6).length;
+})"""
+
+
+def test_a_hiding_place_is_shown_as_a_box(run, request):
+    with h5py.File(run / "scans/lane0/bag0.nii.h5", "r+") as file:
+        places = [HidingPlace(300, [[2, 3, 3], [10, 11, 12]])]
+        write_inspection(file, replace(read_inspection(file), hiding_places=places))
+    reseal(run / "scans/lane0/bag0.nii.h5")
+    shutil.rmtree(run / "report")
+    assert here("report", run) == 0
+    for address in "stored", "served":
+        page = request.getfixturevalue("visit")(request.getfixturevalue(address))
+        assert not any(page.evaluate(RED_PIXELS))
+        go_to(page, "lane0/bag0.nii")
+        page.evaluate("drawViews()")
+        # The report's view in 3D is a stored picture.
+        assert sum(count > 20 for count in page.evaluate(RED_PIXELS)) == 3 + (address == "served")
+        if address == "served":
+            assert page.evaluate("bag.cursor") == [24, 28, 30]
+        press(page, "h")
+        assert not any(page.evaluate(RED_PIXELS))
 
 
 def test_search_sorting_slider_and_spot_check(page):

@@ -22,7 +22,7 @@ def caution(hu, spacing_mm=SPACING_MM):
 def scene(filling="folds", case=True, tunnel=False):
     """A case with a book at slices 20 to 35, in a tray on a hollow table, in voxels of 4 mm."""
     rng, density = np.random.default_rng(0), np.zeros((100, 80, 100))
-    density[:, 58:70, 3:97], density[:, 59:69, 4:96] = 900, 60
+    density[:, 58:70, 3:97], density[:, 59:68, 4:96] = 900, 60
     density[8:92, 35:57, 8:92], density[9:91, 35:56, 9:91] = 1000, 0
     if case:
         folds = ndimage.gaussian_filter(rng.normal(size=(68, 43, 68)), 1.5)
@@ -50,12 +50,19 @@ def test_the_wall_of_a_tightly_cropped_case_is_no_cut(filling):
     tight = scene(filling)[CASE]
     for axes in permutations(range(3)):
         assert not caution(tight.transpose(axes))
-    assert "cut off at z = 44 " in caution(tight[:45])
+    assert "z = 44 " in caution(tight[:45])
 
 
 @pytest.mark.parametrize("crop", [np.s_[:88], np.s_[8:92], np.s_[:, 35:], np.s_[:, :64, 20:80]])
 def test_a_tray_or_a_table_is_no_cut(crop):
     assert not caution(scene(case=False)[crop])
+
+
+@pytest.mark.parametrize("stop", range(16, 22))
+def test_a_scan_that_stops_at_the_front_wall_of_its_bag(stop):
+    hu = scene()
+    approach = np.concatenate([hu[:8]] * 5 + [hu[:stop]])
+    assert "cut off" in caution(approach) and "cut off at z = 0 " in caution(approach[::-1])
 
 
 def test_a_cut_along_any_axis():
@@ -96,8 +103,9 @@ def test_a_series_that_pauses_anywhere_in_a_simulated_bag(index):
     scan, labels, _ = simulate_bag(21, index, 6)
     assert not caution(scan.hu, scan.spacing_mm)
     held = np.flatnonzero(labels.any(axis=(1, 2)))
-    for z in range(held[0] + 4, held[-1] - 3, 3):
-        assert caution(scan.hu[:z], scan.spacing_mm) and caution(scan.hu[z:], scan.spacing_mm)
+    for z in range(held[0], held[-1] - 3, 3):
+        assert caution(scan.hu[: z + 1], scan.spacing_mm)
+        assert caution(scan.hu[z + 4 :], scan.spacing_mm)
 
 
 def test_the_real_backpack(sample_data):

@@ -80,7 +80,8 @@ def test_all_that_is_measured_stays_the_same_when_a_scan_is_moved(bag, spoil):
         return causes, volumes_ml, found.highest_hu, found.clipped, found.histogram_ml
 
     expected = measures(hu := spoil(bag.hu))
-    assert all(measures(each) == expected for each in moved(hu))
+    for each in moved(hu):
+        assert measures(each) == expected
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """Scans in which a device could be missed are never cleared, and sound ones are."""
 
 from dataclasses import replace
-from itertools import permutations
 
 import numpy as np
 import pytest
@@ -11,6 +10,9 @@ from uxpr_gpu import Scan, ScanError, read_scan
 from uxpr_gpu.scans.clearance import TrainingRange, compare_values
 from uxpr_gpu.scans.inspection import inspect_scan
 from uxpr_gpu.simulate import Scanner, simulate_bag
+from uxpr_gpu.simulate.canvas import Canvas
+from uxpr_gpu.simulate.packing import pack_bag
+from uxpr_gpu.simulate.settings import Grid
 
 MM = (6.0, 6.0, 6.0)
 
@@ -82,23 +84,27 @@ def test_limits_follow_the_training_scans(hu):
 
 
 @pytest.mark.parametrize("index", range(12))
-def test_simulated_bags_pass_whole_or_cropped(index):
+def test_simulated_bags_pass_whole_or_cropped_to_their_case(index):
     rng = np.random.default_rng(index)
     scanner = Scanner(*rng.uniform((6, 0, -0.3, 0, 0), (16, 10, 0.3, 2, 3)))
-    scan, labels, _ = simulate_bag(6, index, 8, scanner)
-    at = np.argwhere(labels)
+    scan = simulate_bag(6, index, 8, scanner).scan
+    packed = pack_bag(np.random.default_rng([6, index]).spawn(2)[0])
+    case = Canvas.blank(Grid(scan.hu.shape, scan.spacing_mm))
+    case.draw(packed.surroundings[0], packed.field)
+    at = np.argwhere(case.density > 20)
     for hu in scan.hu, scan.hu[tuple(map(slice, at.min(axis=0), at.max(axis=0) + 1))]:
         assert not caution(hu, scan.spacing_mm)
 
 
-def test_real_scans_pass_in_any_orientation(sample_data):
+def test_real_scans(sample_data):
     scan = read_scan(sample_data / "backpack.nii.gz")
-    for axes in permutations(range(3)):
-        assert not caution(scan.hu.transpose(axes)[::-1], np.take(scan.spacing_mm, axes))
-    assert "cut off" in caution(scan.hu.clip(None, 1000), scan.spacing_mm)
+    assert "cut off at 1000 HU" in caution(scan.hu.clip(None, 1000), scan.spacing_mm)
     assert "--raw-shape" in caution(scan.hu.reshape(256, 256, 187), scan.spacing_mm)
-    for name in "no_device/engine.nii.gz", "no_device/teapot.nii.gz", "formats/dicom/philips_study":
-        assert not caution_of(sample_data / name)
+    for name in "teapot", "bunny", "lobster":
+        assert not inspect_scan(read_scan(sample_data / f"no_device/{name}.nii.gz")).cautions
+    for name in "no_device/engine.nii.gz", "formats/dicom/philips_study":  # Slice 0 is within them.
+        (only,) = inspect_scan(read_scan(sample_data / name)).cautions
+        assert "cut off at z = 0 " in only
 
 
 @pytest.mark.parametrize("unwritten", [np.s_[45 * 85**2 + 4096 :], np.s_[40 * 85**2 : 50 * 85**2]])

@@ -6,17 +6,19 @@ A face of the scan is compared with the planes about 5, 10 and 15 mm inside it:
 - A wall is thin, so it differs from what lies behind it. A face that is mostly wall is closed.
 - Where a bag is cut, its outline goes on inwards, and surrounds something lighter than itself.
 - Where a thing or a tight filling is cut, it goes on inwards at the same density and size.
+- A wall with nothing behind it is where a bag begins, so all the rest of it is missing.
 
 Densities are counted from air, and averaged over cells of about 4 mm.
 """
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from uxpr_gpu.scans.sampling import Sampling
+from uxpr_gpu.scans.sampling import MATTER_HU, Sampling
 from uxpr_gpu.scans.units import AIR_HU
 
 Densities = NDArray[np.float32]
@@ -26,6 +28,7 @@ _FAINTEST, _NOISIEST = 35, 30  # the density of thin clothing, and the most that
 _SOLID = 400  # denser than clothing, and than most streaks
 _OPEN_CM2, _STEADY_CM2 = 25, 8
 _THICKEST_TABLE_MM = 100
+_BEGUN_CM2, _BEGUN_MM = 4, 60
 
 
 class Face(NamedTuple):
@@ -38,6 +41,23 @@ class Face(NamedTuple):
 
 def is_cut(grid: Sampling, face: Face) -> bool:
     """Return whether the bag or its contents go on beyond this face."""
+    return _is_open(grid, face) or (face.axis == 0 and _has_only_begun(grid, face))
+
+
+def _has_only_begun(grid: Sampling, face: Face) -> bool:
+    """Return whether something lies in this slice, and next to nothing but belt in the others."""
+    steps, point_mm = grid.steps, grid.steps * grid.spacing_mm
+    slices = grid.hu[:, grid.anchor[1] % steps[1] :: steps[1], grid.anchor[2] % steps[2] :: steps[2]]
+    belt = _dilated((slices[-1 if face.inwards > 0 else 0] - np.float32(AIR_HU)).clip(0))
+    least_hu, fewest = 1.5 * belt + MATTER_HU, _BEGUN_CM2 * 100 / point_mm[1:].prod()
+    if np.count_nonzero(slices[face.plane] > least_hu) < fewest:
+        return False
+    held = (plane for plane in grid.view if np.count_nonzero(plane > least_hu) >= fewest)
+    return next(islice(held, round(_BEGUN_MM / point_mm[0]), None), None) is None
+
+
+def _is_open(grid: Sampling, face: Face) -> bool:
+    """Return whether a face shows the inside of a bag or of a thing."""
     planes = np.moveaxis(grid.hu, face.axis, 0)
     spacing_mm, anchor = np.delete(grid.spacing_mm, face.axis), np.delete(grid.anchor, face.axis)
     steps = np.rint(_CELL_MM / spacing_mm).astype(np.int64).clip(1)
@@ -55,7 +75,8 @@ def is_cut(grid: Sampling, face: Face) -> bool:
 
     opposite = len(planes) - 1 if face.inwards > 0 else 0
     beyond = np.maximum(at(opposite), at(opposite - face.inwards))
-    beyond -= _opened(beyond, max(2, round(_THICKEST_TABLE_MM / cell_cm2**0.5 / 10)))  # a wall there
+    side = max(2, round(_THICKEST_TABLE_MM / (10 * cell_cm2**0.5)))
+    beyond -= _opened(beyond, side)  # What is broader is the bag's other wall.
     table = np.minimum(_dilated(beyond), _dilated(at(grid.anchor[face.axis])))
     if np.count_nonzero(outer > 1.5 * table + faintest) * cell_cm2 < _STEADY_CM2:
         return False
@@ -65,6 +86,7 @@ def is_cut(grid: Sampling, face: Face) -> bool:
     areas = _measure(outer, inside, np.minimum(table, outer), faintest, cell_cm2)
     if areas.wall > 0.8 * areas.section:
         return False
+    # A bag that is cropped at a corner or a curved wall widens inwards.
     goes_on = areas.widening < areas.own / 2 and areas.wall < 0.4 * areas.section
     if face.axis == 0:
         is_filled = areas.filled >= _OPEN_CM2 or areas.hollow + areas.steady >= _STEADY_CM2

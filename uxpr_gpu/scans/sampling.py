@@ -22,7 +22,7 @@ class Sampling(NamedTuple):
     hu: NDArray[np.int16]  # a view of the scan
     row_tops: NDArray[np.int16]  # `hu.max(axis=2)`
     corner: NDArray[np.int64]  # where `hu` starts in the scan
-    anchor: NDArray[np.int64]  # a voxel of `hu` in its heaviest planes
+    anchor: NDArray[np.int64]  # a voxel of `hu` on the heaviest row and column of its heaviest slice
     spacing_mm: NDArray[np.float64]
     #: A drawn phantom has flat faces and empty air of its own, so none of that is padding.
     is_drawn: bool
@@ -42,8 +42,8 @@ class Sampling(NamedTuple):
         ]
         held = [np.flatnonzero(profile > max([_EMPTY_HU, *fills])) for profile in profiles]
         low, high = np.array([(each[0], each[-1] + 1) for each in held]).T
-        z, y = (_heaviest(row_tops, axis) for axis in (0, 1))
-        anchor = np.array([z, y, _heaviest(hu[z], 1)])
+        z = _heaviest(row_tops, 0)
+        anchor = np.array([z, _heaviest(hu[z], 0), _heaviest(hu[z], 1)])
         if is_drawn := len(np.unique(hu[z][hu[z] > MATTER_HU])) <= _MOST_DRAWN_VALUES:
             low, high = np.zeros(3, np.int64), np.array(hu.shape)
         box = tuple(map(slice, low, high))
@@ -55,9 +55,15 @@ class Sampling(NamedTuple):
         most = np.maximum(self.hu.shape, 8) // 8
         return np.rint(_SAMPLE_MM / self.spacing_mm).astype(np.int64).clip(1, most)
 
+    @property
+    def view(self) -> NDArray[np.int16]:
+        """The values on the grid."""
+        return self.hu[tuple(map(slice, self.anchor % self.steps, [None] * 3, self.steps))]
+
     def points(self) -> NDArray[np.int16]:
-        """Return the values on the grid."""
-        return self.hu[tuple(map(slice, self.anchor % self.steps, [None] * 3, self.steps))].copy()
+        """Copy the values on the grid, mirrored so that the anchor lies in the first half."""
+        late = np.flatnonzero(2 * self.anchor > np.array(self.hu.shape) - 1)
+        return np.flip(self.view, tuple(late)).copy()
 
 
 @njit(cache=True, nogil=True)
