@@ -1,11 +1,18 @@
 """A scan that is in no state to be cleared, from `check` to the morning after."""
 
+from dataclasses import replace
+
+import h5py
 import numpy as np
 import pytest
 
 import uxpr_gpu
 from tests.toys import SPACING_MM, here, rows_of, toy_bag, uxpr
+from uxpr_gpu.pipeline import examine
 from uxpr_gpu.repack import findings
+from uxpr_gpu.results.hdf5 import read_inspection, write_inspection, write_result
+from uxpr_gpu.results.verify import differences
+from uxpr_gpu.scans.hiding import HidingPlace
 from uxpr_gpu.scans.nifti import write_nifti
 
 
@@ -46,6 +53,33 @@ def test_a_run(model_path, tmp_path, capsys):
     assert uxpr("rescore", run, "--threshold", 0.999, "-o", tmp_path / "2", "--workers", 1)[0] == 3
     statuses = [row["status"] for row in rows_of(tmp_path / "2/summary.csv")]
     assert statuses == ["failed"] * 3 + ["not_flagged"]
+
+
+def test_a_bag_that_is_cut_off_before_its_device(model):
+    hu = toy_bag(404, 1)[0].hu[::-1]
+    hu = np.concatenate([toy_bag(405, 0)[0].hu, hu])
+    assert uxpr_gpu.screen_scan(uxpr_gpu.Scan.from_array(hu, SPACING_MM), model).flagged
+    with pytest.raises(uxpr_gpu.ScanError, match=r"cannot be cleared.*cut off at z = 32 "):
+        uxpr_gpu.screen_scan(uxpr_gpu.Scan.from_array(hu[:33], SPACING_MM), model)
+
+
+def test_a_result_keeps_its_hiding_places_and_verify_compares_them(model, tmp_path, caplog):
+    hu = np.pad(toy_bag(406, 0)[0].hu, ((0, 24), (0, 0), (0, 0)), constant_values=-1000)
+    hu[26:44, 4:22, 10:30] = np.random.default_rng(0).integers(3050, 3072, (18, 18, 20))
+    result = examine(uxpr_gpu.Scan.from_array(hu, SPACING_MM), model, "cpu")
+    write_result(tmp_path / "a.h5", result, [b"jpeg"], {"scan": "a"})
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        stored = read_inspection(file)
+        assert stored.hiding_places == [HidingPlace(415, [[26, 4, 10], [44, 22, 30]])]
+        assert not list(differences(file, result, 1e-4))
+        write_inspection(file, replace(stored, hiding_places=[]))
+        assert "hiding places" in next(differences(file, result, 1e-4))
+
+        # As in format 3, whose rules may have cleared it.
+        file.attrs["inspection"], file.attrs["caution"] = '{"voxel_mm": 4}', ""
+        assert not list(differences(file, result, 1e-4))
+        list(differences(file, replace(result, devices=[]), 1e-4))
+        assert "a: an earlier release cleared it" in caplog.text
 
 
 def test_a_crowded_scan_loses_no_device_or_fails_by_name(model, monkeypatch):

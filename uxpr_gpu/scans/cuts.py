@@ -47,7 +47,9 @@ def is_cut(grid: Sampling, face: Face) -> bool:
 def _has_only_begun(grid: Sampling, face: Face) -> bool:
     """Return whether something lies in this slice, and next to nothing but belt in the others."""
     steps, point_mm = grid.steps, grid.steps * grid.spacing_mm
-    slices = grid.hu[:, grid.anchor[1] % steps[1] :: steps[1], grid.anchor[2] % steps[2] :: steps[2]]
+    slices = grid.hu[
+        :, grid.anchor[1] % steps[1] :: steps[1], grid.anchor[2] % steps[2] :: steps[2]
+    ]
     belt = _dilated((slices[-1 if face.inwards > 0 else 0] - np.float32(AIR_HU)).clip(0))
     least_hu, fewest = 1.5 * belt + MATTER_HU, _BEGUN_CM2 * 100 / point_mm[1:].prod()
     if np.count_nonzero(slices[face.plane] > least_hu) < fewest:
@@ -73,16 +75,18 @@ def _is_open(grid: Sampling, face: Face) -> bool:
         values = planes[min(max(plane, 0), len(planes) - 1)]
         return (_cell_means(values, anchor % steps, steps) - air_hu).clip(0)
 
+    depth = _DEPTH_MM / grid.spacing_mm[face.axis]
+    depths = [face.inwards * max(k, round(k * depth)) for k in (1, 2, 3)]
     opposite = len(planes) - 1 if face.inwards > 0 else 0
-    beyond = np.maximum(at(opposite), at(opposite - face.inwards))
+    beyond = np.maximum(at(opposite), at(opposite - face.inwards))  # Resampling dims the last.
     side = max(2, round(_THICKEST_TABLE_MM / (10 * cell_cm2**0.5)))
     beyond -= _opened(beyond, side)  # What is broader is the bag's other wall.
+    beyond = np.minimum(beyond, _dilated(at(opposite - depths[-1])))  # A tray's end is not there.
     table = np.minimum(_dilated(beyond), _dilated(at(grid.anchor[face.axis])))
     if np.count_nonzero(outer > 1.5 * table + faintest) * cell_cm2 < _STEADY_CM2:
         return False
 
-    depth = _DEPTH_MM / grid.spacing_mm[face.axis]
-    inside = [at(face.plane + face.inwards * max(k, round(k * depth))) for k in (1, 2, 3)]
+    inside = [at(face.plane + each) for each in depths]
     areas = _measure(outer, inside, np.minimum(table, outer), faintest, cell_cm2)
     if areas.wall > 0.8 * areas.section:
         return False
@@ -90,10 +94,11 @@ def _is_open(grid: Sampling, face: Face) -> bool:
     goes_on = areas.widening < areas.own / 2 and areas.wall < 0.4 * areas.section
     if face.axis == 0:
         is_filled = areas.filled >= _OPEN_CM2 or areas.hollow + areas.steady >= _STEADY_CM2
-        return areas.hollow + areas.solid >= _OPEN_CM2 or (goes_on and is_filled)
+        is_open = areas.hollow + areas.solid >= max(_OPEN_CM2, areas.widening / 4)
+        return is_open or (goes_on and is_filled)
     # At the sides there are streaks in the air, and the open top of a tray is hollow too.
     is_open = areas.hollow >= 3 * _OPEN_CM2 and areas.filled >= _STEADY_CM2
-    return is_open or (goes_on and areas.solid >= _STEADY_CM2)
+    return is_open or (goes_on and areas.solid >= max(_STEADY_CM2, areas.own / 10))
 
 
 class _Areas(NamedTuple):

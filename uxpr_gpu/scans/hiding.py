@@ -1,4 +1,4 @@
-"""Find the pieces of saturated matter that are large enough to hide a device. Every voxel counts."""
+"""Find the pieces of saturated matter that could hide a device, by looking at every voxel."""
 
 from dataclasses import dataclass
 

@@ -22,7 +22,9 @@ class Sampling(NamedTuple):
     hu: NDArray[np.int16]  # a view of the scan
     row_tops: NDArray[np.int16]  # `hu.max(axis=2)`
     corner: NDArray[np.int64]  # where `hu` starts in the scan
-    anchor: NDArray[np.int64]  # a voxel of `hu` on the heaviest row and column of its heaviest slice
+    anchor: NDArray[
+        np.int64
+    ]  # a voxel of `hu` on the heaviest row and column of its heaviest slice
     spacing_mm: NDArray[np.float64]
     #: A drawn phantom has flat faces and empty air of its own, so none of that is padding.
     is_drawn: bool
