@@ -124,7 +124,7 @@ function drawPlane(canvas, context) {
     for (const [x, y, width, height] of hidingPlaces().map((box) => rectangleOf(inMm(box), frame))) {
       strokeAsHidingPlace(context);
       context.strokeRect(x, y, width, height);
-      context.fillText("Hiding place", x, y - 4);
+      context.fillText("Hiding place", x + 3, y < 26 ? y + height + 12 : y - 4);
     }
   }
   context.fillStyle = "#444";
