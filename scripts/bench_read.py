@@ -7,7 +7,6 @@ extra.
 """
 
 import argparse
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -22,13 +21,11 @@ import pydicom
 import SimpleITK as sitk
 import tifffile
 from astropy.io import fits
+from checkout import from_tests
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(ROOT), str(ROOT / "tests" / "scans")]
+from uxpr_gpu.scans import read_scan
 
-import scan_writers  # noqa: E402
-
-from uxpr_gpu.scans import read_scan  # noqa: E402
+scan_writers = from_tests("scans.scan_writers")
 
 
 def _dicom_series(folder: Path) -> np.ndarray:

@@ -6,6 +6,7 @@ Each bag is inspected whole, cropped tightly, and cut off at random places.
 import argparse
 import re
 import sys
+from checkout import from_tests
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -26,8 +27,10 @@ from uxpr_gpu.simulate.canvas import Canvas
 from uxpr_gpu.simulate.packing import pack_bag
 from uxpr_gpu.simulate.settings import Grid
 
-sys.path.append(str(Path(__file__).parents[1]))
-from tests.second_generator import SCANNERS, bag, make_bag, materials, voxelize
+bag, materials, voxelize = (
+    from_tests(f"second_generator.{name}") for name in ("bag", "materials", "voxelize")
+)
+SCANNERS = from_tests("second_generator").SCANNERS
 
 #: As for a model trained at 4 mm on a 12-bit scanner.
 MODEL = TrainingRange(usual_voxel_mm=4, least_ceiling_hu=2457)

@@ -8,12 +8,9 @@ and device memory.
 import argparse
 import io
 import re
-import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from checkout import from_tests
 
-from tests.host_gpu import in_place_of_cupy
 from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.backends.kernel_sources import OPTIONS, kernel_names, source
 from uxpr_gpu.config import load_config
@@ -42,7 +39,7 @@ def print_traffic(voxel_mm: float) -> None:
         settings = load_config(name).settings
         levels = to_levels(scan.hu, settings.unpack)
         runs = runs_per_voxel(levels.clip(settings.unpack.lowest_level))
-        with in_place_of_cupy() as cupy:
+        with from_tests("host_gpu").in_place_of_cupy() as cupy:
             pool = cupy.get_default_memory_pool()
             cupy.tally.clear()
             pool.free_all_blocks()

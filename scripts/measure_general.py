@@ -1,7 +1,6 @@
 """Make the tables of docs/general.md, on bags that the model has not seen."""
 
 import argparse
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import permutations
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from checkout import from_tests
 from joblib import Parallel, delayed
 from scipy import ndimage
 from study.tables import AT_OWN_THRESHOLD, ON_THE_CURVE, detection_table, short, table
@@ -41,11 +41,9 @@ Maker = Callable[[int], Bag]
 
 
 def strange(half: str, index: int) -> Bag:
-    sys.path.append(str(Path(__file__).parents[1]))
-    from tests.second_generator import SCANNERS, make_bag
-
-    scanner = list(SCANNERS.values())[index % len(SCANNERS)]
-    hu, labels, spacing_mm, objects = make_bag(_SEED, index, half, scanner)
+    generator = from_tests("second_generator")
+    scanner = list(generator.SCANNERS.values())[index % len(generator.SCANNERS)]
+    hu, labels, spacing_mm, objects = generator.make_bag(_SEED, index, half, scanner)
     return Bag(uxpr_gpu.Scan.from_array(hu, spacing_mm), labels, [Labelled(*o) for o in objects])
 
 

@@ -181,7 +181,7 @@ class Predicting:
 
 @dataclass(frozen=True)
 class Repacking:
-    """How judged segments become devices."""
+    """How predicted segments become devices."""
 
     method: Literal["votes", "learned", "linked"] = "votes"
     join_parts: bool = True

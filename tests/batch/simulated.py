@@ -122,7 +122,7 @@ class Cluster:
 
     async def _compute(self, process, function, *arguments):
         await self.pause(0.6)
-        if function is remote.describe:
+        if function is remote.worker_info:
             cards = [process.card] if process.card else []
             return WorkerInfo(__version__, process.machine, process.machine, 8, 2**34, cards)
         if function is remote.set_up:

@@ -12,7 +12,7 @@ import xgboost
 
 import uxpr_gpu
 from tests.toys import ROOT, toy_bag
-from uxpr_gpu.extract.features import describe
+from uxpr_gpu.extract.features import segment_features
 from uxpr_gpu.model import model as model_module
 from uxpr_gpu.model.archive import load_arrays, unzipped, zipped
 from uxpr_gpu.model.pickles import pickling_versions
@@ -101,7 +101,9 @@ def test_a_booster_opens_in_xgboost_with_its_features_names(model):
 def test_a_new_feature_changes_no_older_models_answer(model, monkeypatch):
     scan, features = toy_bag(60, 2)[0], Groups.features.fget
     before = uxpr_gpu.screen_scan(scan, model, device="cpu").devices
-    monkeypatch.setattr(model_module, "describe", lambda s, t: {"new": s.voxels} | describe(s, t))
+    monkeypatch.setattr(
+        model_module, "segment_features", lambda s, t: {"new": s.voxels} | segment_features(s, t)
+    )
     widened = property(lambda groups: {"new": groups.core[:, 0]} | features(groups))
     monkeypatch.setattr(Groups, "features", widened)
     assert uxpr_gpu.screen_scan(scan, model, device="cpu").devices == before

@@ -57,7 +57,7 @@ class ScanTask(NamedTuple):
 
 
 @dataclass
-class Bag:
+class ScanState:
     """A scan on its way through the workers."""
 
     task: ScanTask

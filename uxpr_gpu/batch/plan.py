@@ -274,7 +274,7 @@ def _names_for(source: Source) -> Iterator[str]:
 
 
 def rescoring_tasks(run: Run, earlier: Run, model: Model) -> list[ScanTask]:
-    """Take over every scan of an earlier run, to be judged from its stored segments."""
+    """Take over every scan of an earlier run, to be predicted anew from its stored segments."""
     outcomes, tasks = [], []
     unfinished = f"Not screened in {printable(earlier.folder)} yet. Finish that run."
     for name, source in earlier.outcomes.items():

@@ -182,7 +182,7 @@ class Pool:
         return task
 
     async def _register(self, worker: Worker) -> None:
-        answer = await self._send(worker, partial(remote.describe, self.device), _SET_UP_S)
+        answer = await self._send(worker, partial(remote.worker_info, self.device), _SET_UP_S)
         if isinstance(answer, WorkerInfo):
             answer = await self._set_up(worker, answer)
         if isinstance(answer, TaskFailure):

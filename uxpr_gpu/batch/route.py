@@ -4,7 +4,7 @@ import errno
 import json
 from pathlib import Path
 
-from uxpr_gpu.batch.messages import Bag, Cause, ScanTask, TaskFailure
+from uxpr_gpu.batch.messages import Cause, ScanState, ScanTask, TaskFailure
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.pipeline import STAGES, Result, Screener, Stage
 from uxpr_gpu.results.hdf5 import damage_to, open_file, read_inspection, read_segments, write_result
@@ -21,7 +21,7 @@ _OF_UNPACKING = {
 }
 
 
-def _read(_screener: Screener, bag: Bag) -> Scan:
+def _read(_screener: Screener, bag: ScanState) -> Scan:
     assert not isinstance(bag.task.source, Path)
     scan, contents = read_unchanging(bag.task.source, bag.reading, read_source)
     bag.about |= zip(("source_fingerprint", "source_digest", "source_bytes"), contents, strict=True)
@@ -33,7 +33,7 @@ def _read(_screener: Screener, bag: Bag) -> Scan:
     return scan
 
 
-def _read_stored(_screener: Screener, bag: Bag) -> tuple[Segments, Inspection]:
+def _read_stored(_screener: Screener, bag: ScanState) -> tuple[Segments, Inspection]:
     result = bag.task.source
     assert isinstance(result, Path)
     with damage_to(result), open_file(result) as file:
@@ -47,7 +47,7 @@ def _draw(_screener: Screener, result: Result) -> list[bytes]:
 
 
 def _write(
-    _screener: Screener, bag: Bag, result: Result, pictures: list[bytes]
+    _screener: Screener, bag: ScanState, result: Result, pictures: list[bytes]
 ) -> Outcome | TaskFailure:
     path = bag.task.result
     try:

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from itertools import count, groupby
 from typing import Any, NamedTuple
 
-from uxpr_gpu.batch.messages import Bag, Cause, ScanTask, TaskFailure, TooBig
+from uxpr_gpu.batch.messages import Cause, ScanState, ScanTask, TaskFailure, TooBig
 from uxpr_gpu.batch.pool import Claim, Place, Pool, Worker
 from uxpr_gpu.batch.route import BATCHED, route
 from uxpr_gpu.batch.worker import WorkerState
@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 class _Attempt:
     """One try at a scan, from its file on."""
 
-    bag: Bag
+    bag: ScanState
     failed_before: dict[str, TaskFailure]  # by the first stage of the task
     workers: list[Worker] = field(default_factory=list)  # that it has been on
 
@@ -71,7 +71,7 @@ class _Retry(Exception):
 
 
 class _Waiting(NamedTuple):
-    bag: Bag
+    bag: ScanState
     answer: "asyncio.Future[Opinions | None]"  # None if its batch failed
     since: float
 
@@ -154,7 +154,7 @@ class ScanScheduler:
         failed_before: dict[str, TaskFailure] = {}
         losses = count(1)
         while True:
-            attempt = _Attempt(Bag(task, self.reading), failed_before)
+            attempt = _Attempt(ScanState(task, self.reading), failed_before)
             self._expected.add(task.name)
             try:
                 return await self._screen_one(attempt)
@@ -172,7 +172,7 @@ class ScanScheduler:
 
     async def _screen_one(self, attempt: _Attempt) -> Outcome:
         answer = await self._read(attempt, None)
-        while isinstance(answer, Bag):
+        while isinstance(answer, ScanState):
             attempt.bag = answer
             if attempt.stages_left[0] is BATCHED:
                 await self._join_batch(attempt.bag)
@@ -193,7 +193,7 @@ class ScanScheduler:
         """Count the next stages that run in one place."""
         return len(list(next(groupby(attempt.stages_left, self._place))[1]))
 
-    async def _read(self, attempt: _Attempt, need_bytes: int | None) -> Bag | Outcome:
+    async def _read(self, attempt: _Attempt, need_bytes: int | None) -> ScanState | Outcome:
         """Run a scan's first task, which finds out how much memory it needs."""
         claim = attempt.claim(Place.READER, need_bytes)
         estimated = claim.need_bytes is None
@@ -210,7 +210,7 @@ class ScanScheduler:
         attempt.workers.append(worker)
         return _checked(answer, attempt)
 
-    async def _advance(self, attempt: _Attempt) -> Bag | Outcome:
+    async def _advance(self, attempt: _Attempt) -> ScanState | Outcome:
         bag, stage, count = attempt.bag, attempt.stages_left[0], self._next_task(attempt)
         place = self._place(stage)
         assert place
@@ -238,7 +238,7 @@ class ScanScheduler:
                     f"Until it is mended, resume with --device cpu.\n{answer.traceback}"
                 )
 
-    async def _join_batch(self, bag: Bag) -> None:
+    async def _join_batch(self, bag: ScanState) -> None:
         waiting = _Waiting(bag, asyncio.Future(), asyncio.get_running_loop().time())
         self._batch.append(waiting)
         self._expected.discard(bag.task.name)
@@ -263,7 +263,7 @@ class ScanScheduler:
         for waiting, opinions in zip(batch, answers, strict=True):
             waiting.answer.set_result(opinions)
 
-    async def _predict(self, bags: list[Bag], alone: bool) -> Any:
+    async def _predict(self, bags: list[ScanState], alone: bool) -> Any:
         claim = Claim(-bags[0].stages_done, Place.HOST, None, alone)
         async with self.pool.claimed(claim) as worker:
             assert worker

@@ -13,7 +13,7 @@ from uxpr_gpu import __version__
 from uxpr_gpu.backends.base import Backend
 from uxpr_gpu.backends.choose import Device, card_identifiers, make_backend
 from uxpr_gpu.batch import handoff
-from uxpr_gpu.batch.messages import Bag, Cause, TaskFailure, TooBig, WorkerInfo
+from uxpr_gpu.batch.messages import Cause, ScanState, TaskFailure, TooBig, WorkerInfo
 from uxpr_gpu.batch.route import BATCHED, READ, route
 from uxpr_gpu.errors import BackendFault, ScanError, SetupError, UnusableCard, blaming_backend
 from uxpr_gpu.model.file import load_model
@@ -76,8 +76,8 @@ class WorkerState:
         return Screener(self.model, backend, threads)
 
     def advance(
-        self, threads: int, bag: Bag, count: int, granted_bytes: float | None
-    ) -> Bag | Outcome | TaskFailure | TooBig:
+        self, threads: int, bag: ScanState, count: int, granted_bytes: float | None
+    ) -> ScanState | Outcome | TaskFailure | TooBig:
         """Run a bag's next `count` stages. Leave what later ones take in shared memory."""
         left = route(bag.task)[bag.stages_done :]
         stages, screener = left[:count], self._screener(threads)
@@ -102,7 +102,7 @@ class WorkerState:
         bag.stages_done += count
         return bag
 
-    def _inputs(self, bag: Bag, stages: Sequence[Stage]) -> dict[str, Any]:
+    def _inputs(self, bag: ScanState, stages: Sequence[Stage]) -> dict[str, Any]:
         """Take from a bag the values that some stages need."""
         values: dict[str, Any] = {}
         with bag.timings.of("handoff"):
@@ -113,7 +113,7 @@ class WorkerState:
                 values[name] = handoff.take(value) if isinstance(value, handoff.Handle) else value
         return values
 
-    def _note(self, bag: Bag, stage: Stage, backend: Backend) -> None:
+    def _note(self, bag: ScanState, stage: Stage, backend: Backend) -> None:
         """Record, for its result, what a stage ran on."""
         if stage.name == "extract":
             bag.about |= {"backend": backend.name, "hardware": backend.hardware}
@@ -142,7 +142,7 @@ class WorkerState:
 
 
 def _need_bytes(
-    screener: Screener, bag: Bag, stage: Stage, task: Sequence[Stage], values: dict[str, Any]
+    screener: Screener, bag: ScanState, stage: Stage, task: Sequence[Stage], values: dict[str, Any]
 ) -> int:
     """Estimate the memory that a task will take, before each stage that makes that clearer."""
     if stage is READ and not isinstance(bag.task.source, Path):
@@ -159,7 +159,7 @@ def _need_bytes(
 _states: dict[Path, WorkerState] = {}
 
 
-def describe(device: Device) -> WorkerInfo:
+def worker_info(device: Device) -> WorkerInfo:
     host, cards = socket.gethostname(), []
     if device != "cpu":
         with suppress(Exception):  # There is no CuPy, no driver or no card.

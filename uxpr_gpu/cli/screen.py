@@ -45,7 +45,7 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     add(
         "--memory-gb", type=amount, metavar="GB", help="to use on a machine (default: what is free)"
     )
-    add("--timeout-s", type=amount, default=900, metavar="S", help="for a stage of a scan (900)")
+    add("--timeout-s", type=amount, default=900, metavar="S", help="for a scan on a worker (900)")
     add("--wait-s", type=amount, default=60, metavar="S", help="for a worker, if none is left (60)")
 
 

@@ -45,13 +45,13 @@ def run(args: argparse.Namespace) -> int:
         workers=args.workers,
         **reading.overrides(args),
     )
-    describe(model)
+    print_summary(model)
     compare(model)
     print(f"Wrote {args.output}.")
     return 0
 
 
-def describe(model: "Model") -> None:
+def print_summary(model: "Model") -> None:
     from uxpr_gpu.repack.ranked import RankedRepacker
 
     table, devices = model.table.originals, sum(len(bag.classes) for bag in model.bags)

@@ -27,7 +27,7 @@ def curve_length(settings: Predicting) -> int:
     return BINS + REACHES * len(_AROUND_FROM) * ("surroundings" in settings.features)
 
 
-def describe(segments: Segments, settings: Settings) -> Columns:
+def segment_features(segments: Segments, settings: Settings) -> Columns:
     wanted, columns = settings.predict.features, Columns()
     if wanted != ("histogram",):
         measures = _Measures(segments)

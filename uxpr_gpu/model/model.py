@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from uxpr_gpu.extract.columns import stack
-from uxpr_gpu.extract.features import describe
+from uxpr_gpu.extract.features import segment_features
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.model.archive import (
     DESCRIPTION,
@@ -105,7 +105,7 @@ class Model:
             aside.write_bytes(self.file)
 
     def features(self, segments: Segments) -> Features:
-        return stack(describe(segments, self.settings), self.ensemble.names)
+        return stack(segment_features(segments, self.settings), self.ensemble.names)
 
     @property
     def threshold(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from uxpr_gpu.extract.features import describe
+from uxpr_gpu.extract.features import segment_features
 from uxpr_gpu.geometry.boxes import intersections, volumes
 from uxpr_gpu.labels.objects import LabelledBag
 from uxpr_gpu.model.model import TrainingBag, scan_digest
@@ -95,7 +95,7 @@ def label_segments(example: Example, settings: Settings) -> SegmentTable:
     if settings.labels.rule == "within":
         weight = _weights(segments.voxels * segments.voxel_mm3, device) * ~example.doubtful
     classes = np.array([0, *(settings.labels.number(thing.name) for thing in example.devices)])
-    return SegmentTable.of(describe(segments, settings), classes[device], weight)
+    return SegmentTable.of(segment_features(segments, settings), classes[device], weight)
 
 
 def _weights(volume_mm3: np.ndarray, device: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uxpr_gpu.extract.features import describe
+from uxpr_gpu.extract.features import segment_features
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree, parent_links
 from uxpr_gpu.geometry.boxes import intersections, volumes
@@ -32,7 +32,7 @@ class Learned(RankedRepacker):
         settings: Settings,
         network_output: NetworkOutput | None,
     ) -> list[Detection]:
-        predicted_iou = self.iou_regressor.predict(describe(segments, settings))[:, 1]
+        predicted_iou = self.iou_regressor.predict(segment_features(segments, settings))[:, 1]
         candidates = propose(tree, electrical, predicted_iou, self.join_parts)
         scores = self.ranker.predict(candidates.features)[:, 1]
         chosen = nms(tree, candidates, scores)

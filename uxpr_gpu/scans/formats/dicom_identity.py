@@ -31,7 +31,7 @@ class Series(NamedTuple):
     quantity: str  # what it is a map of, if not of attenuation
 
 
-class Bag(NamedTuple):
+class BagIdentity(NamedTuple):
     """Which bag a file says that it shows."""
 
     identifier: str
@@ -41,7 +41,7 @@ class Bag(NamedTuple):
 
 class Identity(NamedTuple):
     series: Series
-    bag: Bag
+    bag: BagIdentity
     format: str
     series_number: str
     instance_number: int | None
@@ -82,7 +82,9 @@ def identify(path: Path) -> Identity | str:
         other_quantity("\\".join(types))
         or other_quantity(text(tags, "SeriesDescription"), is_free_text=True),
     )
-    bag = Bag(*(text(tags, k) for k in ("PatientID", "StudyInstanceUID", "FrameOfReferenceUID")))
+    bag = BagIdentity(
+        *(text(tags, k) for k in ("PatientID", "StudyInstanceUID", "FrameOfReferenceUID"))
+    )
     position, is_colour = (
         text(tags, "ImagePositionPatient"),
         (file.short("SamplesPerPixel") or 1) > 1,
