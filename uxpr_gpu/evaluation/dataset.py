@@ -21,6 +21,7 @@ from uxpr_gpu.simulate.pool import Copy, Cutout, cut_objects, pack_pool
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
+from uxpr_gpu.training.box_check import check_boxes
 from uxpr_gpu.training.examples import Example
 from uxpr_gpu.training.loading import bag_key, load_examples, read_bags
 from uxpr_gpu.training.samples import labelled_samples
@@ -49,6 +50,7 @@ class Dataset:
         self.bags = [bag for bag in bags if bag.complete]
         if left_out := len(bags) - len(self.bags):
             log.warning(f"{path}: {left_out} bag(s) are left out, as they are not complete.")
+        check_boxes(path, self.bags, config.read, cache)
         self._keys = [bag_key(bag, config.read, config.unpack) for bag in self.bags]
 
     @cached_property

@@ -32,6 +32,7 @@ from uxpr_gpu.results.run import Run
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
+from uxpr_gpu.training.box_check import check_boxes_in_run
 from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
 
 _UNSCREENED, _UNCLEARED, _TRAINING = "not screened", "not cleared", "training bags"
@@ -69,6 +70,8 @@ def score_runs(runs: Sequence[Run], table: Path) -> EvaluationReport:
         raise SetupError(f"{table}: {_why_none(reasons_given)}")
 
     every = list(kept.values())
+    results = [runs[0].result_file(outcomes[0].scan) for _, outcomes in every]
+    check_boxes_in_run(table, [bag for bag, _ in every], results)
     complete = [(bag, outcomes) for bag, outcomes in every if bag.complete]
     if not any(bag.devices or bag.masks for bag, _ in complete):
         complete = []

@@ -8,8 +8,9 @@ import numpy as np
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.labels.alignment import misalignment
-from uxpr_gpu.labels.boxes import Box, Grid
+from uxpr_gpu.labels.boxes import Box, BoxSource, Grid
 from uxpr_gpu.labels.masks import overlay, read_labels
+from uxpr_gpu.labels.references import References
 from uxpr_gpu.scans import Reading, Scan, Source, find_scans, read_source
 from uxpr_gpu.scans.contents import current_digest
 from uxpr_gpu.scans.messages import by
@@ -42,6 +43,8 @@ class LabelledBag:
     unplaced: int = 0  # devices that it is said to hold, but not where
     is_unsure: bool = False
     content: str = ""  # of the scan that was labelled, if the table says: see `Outcome.content`
+    box_sources: dict[int, BoxSource] = field(default_factory=dict)  # of each of `boxes`
+    reports: dict[Path, References] = field(default_factory=dict)  # its threat reports
 
     @property
     def devices(self) -> list[Labelled]:

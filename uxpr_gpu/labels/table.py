@@ -8,11 +8,11 @@ from pathlib import Path
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.geometry.boxes import MM_COLUMNS, VOXEL_COLUMNS
-from uxpr_gpu.labels.boxes import Box, Marked, box_in, read_boxes
+from uxpr_gpu.labels.boxes import Box, BoxSource, Marked, boxes_in, read_boxes, read_references
 from uxpr_gpu.labels.objects import OTHER_DEVICE, OTHER_THING, Labelled, LabelledBag
 from uxpr_gpu.system.tables import Row, as_written, read_table
 
-_OPTIONAL = ("labels", "object", "class", "complete", "origin", "source_object")
+_OPTIONAL = ("labels", "object", "class", "complete", "completed", "origin", "source_object")
 
 
 def read_objects(path: Path, scans_may_be_away: bool = False) -> list[LabelledBag]:
@@ -52,20 +52,27 @@ class _BagRows:
         self.bag, self.first, self.folder = bag, first, folder
         self.in_masks: dict[tuple[Path, int], Labelled] = {}
         self.boxed: dict[Box, Labelled] = {}
+        self.sources: dict[Box, BoxSource] = {}
         self.files: dict[Path, dict[int, Marked] | None] = {}  # the boxes of each label file
         self.verdicts: dict[bool, Row] = {}
 
     def add(self, row: Row) -> None:
-        bag, box = self.bag, box_in(row)
+        bag, boxes = self.bag, boxes_in(row)
         bag.simulated |= row["origin"].lower() == "simulated"
         bag.packed_from |= {row["source"]} if row["source_object"] else set()
-        bag.complete &= not row["complete"] or row.yes_or_no("complete")
-        if row["labels"] or (row["object"] and not box):
+        bag.complete &= _is_complete(row)
+        if row["labels"] or (row["object"] and not boxes):
             self._add_file(row)
         elif row["electrical"].lower() == "unsure":
             bag.complete, bag.is_unsure = False, True
-        elif box:
-            self._add_box(row, Marked(box, ""))
+        elif boxes:
+            source = BoxSource(
+                row.where,
+                "voxels" if boxes[0].space == "voxels" else "mm",
+                is_reviewed=bool(row["scan_digest"]),
+                in_mm=boxes[1] if len(boxes) == 2 else None,
+            )
+            self._add_box(row, Marked(boxes[0], ""), source)
         elif row["class"]:  # of a packing list
             bag.unplaced += row.yes_or_no("electrical")
         elif row["electrical"] or not row.cells.keys() & {"labels", *VOXEL_COLUMNS, *MM_COLUMNS}:
@@ -76,6 +83,8 @@ class _BagRows:
         path = next((known for known in self.files if known.samefile(path)), path)
         if path not in self.files:
             self.files[path] = read_boxes(path)
+            if references := read_references(path):
+                self.bag.reports[path] = references
         if (boxes := self.files[path]) is None:
             self.bag.masks.setdefault(path, {})
             if row["object"] or row["class"] or row["electrical"]:
@@ -88,10 +97,19 @@ class _BagRows:
                         "Remove one row."
                     )
             return
-        for number in [_number_of(row)] if row["object"] else boxes:
+        for number in [_number_of(row, lowest=0)] if row["object"] else boxes:
             if number not in boxes:
                 raise row.error(f"{path} has no box {number}. It has {sorted(boxes)}.")
-            self._add_box(row, boxes[number])
+            if boxes[number].is_device and not (row["object"] or row.yes_or_no("electrical")):
+                raise row.error(
+                    f"'electrical' is no, but object {number} of {path} is a laptop. Write yes, "
+                    "or give each object a row of its own."
+                )
+            if path in self.bag.reports:
+                source = BoxSource(f"{path}, threat {number}", "threat", threat=(path, number))
+            else:
+                source = BoxSource(f"{path}, ROI {number}", "ROI")
+            self._add_box(row, boxes[number], source)
         if (
             all(each.is_harmless for each in boxes.values())
             and row["electrical"]
@@ -99,13 +117,14 @@ class _BagRows:
         ):
             self.verdicts[row.yes_or_no("electrical")] = row
 
-    def _add_box(self, row: Row, marked: Marked) -> None:
+    def _add_box(self, row: Row, marked: Marked, source: BoxSource) -> None:
         is_device = row.yes_or_no("electrical") and not (marked.is_harmless and not row["object"])
         name = _class_of(row) * (is_device == row.yes_or_no("electrical"))
         name = name or (marked.name.lower() or OTHER_DEVICE if is_device else OTHER_THING)
         thing = Labelled(0, name, is_device)
         if self.boxed.setdefault(marked.box, thing) != thing:
             raise row.error(f"a box of {self.bag.name} is described twice. Remove one row.")
+        self.sources.setdefault(marked.box, source)
 
     def finished(self) -> LabelledBag:
         bag = self.bag
@@ -121,7 +140,7 @@ class _BagRows:
         bag.objects.sort(key=lambda thing: thing.value)
         first = bag.objects[-1].value + 1 if bag.objects else 1
         for value, (box, thing) in enumerate(self.boxed.items(), first):
-            bag.boxes[value] = box
+            bag.boxes[value], bag.box_sources[value] = box, self.sources[box]
             bag.objects.append(replace(thing, value=value))
         if True in self.verdicts and not (bag.devices or bag.unplaced):
             bag.unplaced = 1
@@ -148,12 +167,19 @@ def _existing(row: Row, column: str, folder: Path) -> Path:
     return path
 
 
-def _number_of(row: Row) -> int:
+def _is_complete(row: Row) -> bool:
+    """`completed` stands for `complete`, unless the table has both or it holds a date."""
+    is_date = re.match(r"\d+\W+\w+\W+\d|\d{5}", row["completed"])
+    column = "complete" if "complete" in row.cells or is_date else "completed"
+    return not row[column] or row.yes_or_no(column)
+
+
+def _number_of(row: Row, lowest: int = 1) -> int:
     # Spreadsheets may add decimals. Three of them could be thousands.
     number = re.fullmatch(r"(\d+)(?:[.,]00?)?", row["object"])
-    if not number or int(number[1]) == 0:
+    if not number or int(number[1]) < lowest:
         raise row.error(
-            f"'object' is '{row['object']}'. Give its value in the label volume, from 1 up."
+            f"'object' is '{row['object']}'. Give its number in the label file, from {lowest} up."
         )
     return int(number[1])
 

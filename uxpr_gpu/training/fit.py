@@ -21,6 +21,7 @@ from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
+from uxpr_gpu.training.box_check import check_boxes
 from uxpr_gpu.training.comparison import HeldOut, out_of_fold_changes
 from uxpr_gpu.training.examples import Example
 from uxpr_gpu.training.fine_tuning import fine_tuned
@@ -51,6 +52,8 @@ def fit_table(
             f"{objects}: copies from {source} lie in several bags, so the held-out scores and the "
             "threshold will flatter the model. Check them with `uxpr evaluate --test`."
         )
+    if objects:
+        check_boxes(objects, bags, config.read, cache)
     choice = choose(device)
     log.info(choice)
     compared, held_out = _compared(bags, earlier), dict[str, HeldOut]()
