@@ -20,7 +20,7 @@ from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.config import load_config
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.geometry.boxes import iou
-from uxpr_gpu.labels.box_fit import WEIGHTS, BoxFit, ScanView, fit_boxes
+from uxpr_gpu.labels.box_fit import WEIGHTS, BoxFit, ScanView, fit_boxes, fit_boxes_with_reports
 from uxpr_gpu.labels.box_verdict import refuse_misplaced
 from uxpr_gpu.labels.boxes import Box, BoxSource
 from uxpr_gpu.labels.conventions import other_readings
@@ -36,7 +36,7 @@ from uxpr_gpu.unpack.working_grid import to_working_grid
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.second_generator import SCANNERS, make_bag
 
-_FITTING_SEED, _TEST_SEED = 71, 2071
+_FITTING_SEED, _FITTING_BAGS, _TEST_SEED = 71, 120, 2071
 #: Each face is off by between two shares of that side, and by up to some mm more.
 _EXACT, _ROUGH, _VERY_ROUGH = (0, 0, 0), (-0.03, 0.15, 5), (-0.15, 0.4, 8)
 #: Each takes a right box and the scan's shape. Then come words that must be in the error.
@@ -68,7 +68,9 @@ def bags(seed: int, count: int, half: str) -> Iterator[tuple[Scan, list[Labelled
             scan, things = Scan.from_array(hu, spacing_mm), [Labelled(*each) for each in objects]
         else:
             contents = ("named", "varied")[i // 2 % 2]
-            scan, labels, things = simulate_bag(seed, i, (3, 4, 5, 6, 8)[i // 2 % 5], None, contents)
+            scan, labels, things = simulate_bag(
+                seed, i, (3, 4, 5, 6, 8)[i // 2 % 5], None, contents
+            )
         if any(thing.electrical for thing in things):
             yield scan, things, boxes_of(outlines_of(numbered_things(labels, things)))
             if not (count := count - 1):
@@ -124,13 +126,17 @@ def views_of(scan: Scan) -> dict[str, ScanView]:
     }
 
 
-def fits_of(view: ScanView, boxes: list[np.ndarray], electrical: bool) -> list[BoxFit]:
+def fits_of(
+    view: ScanView, on_demand: np.ndarray | None, boxes: list[np.ndarray], electrical: bool
+) -> list[BoxFit]:
     bag = LabelledBag("bag", Path("bag"))
     for value, box in enumerate(boxes, 1):
         bag.objects.append(Labelled(value, "thing", electrical))
         bag.boxes[value], bag.box_sources[value] = Box.between(*box), BoxSource("row", "voxels")
     try:
-        return fit_boxes(bag, view)
+        if on_demand is None:
+            return fit_boxes(bag, view)
+        return fit_boxes_with_reports(bag, view, lambda: on_demand)
     except SetupError as error:  # Two devices were taken for one, which refuses the table too.
         return [BoxFit(bag.box_sources[1], "bag", electrical, 0, str(error), {})]
 
@@ -149,9 +155,12 @@ def gather(seed: int, count: int, half: str) -> dict[tuple[str, str], list[list[
         }
         for name, (mistake, _) in _MISTAKES.items():
             made[name] = [mistake(box, scan.hu.shape) for box in rough]
-        for against, view in views_of(scan).items():
+        for against, view in (views := views_of(scan)).items():
+            on_demand = views["A run of `general`"].reported if against == "The scans" else None
             for name, written in made.items():
-                found[against, name].append(fits_of(view, written, "harmless" not in name))
+                found[against, name].append(
+                    fits_of(view, on_demand, written, "harmless" not in name)
+                )
     return found
 
 
@@ -182,11 +191,11 @@ def summarise(found: dict[tuple[str, str], list[list[BoxFit]]]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bags", type=int, default=100)
+    parser.add_argument("--bags", type=int, default=60)
     parser.add_argument("--fit", action="store_true")
     args = parser.parse_args()
     if args.fit:
-        fit_weights(args.bags)
+        fit_weights(_FITTING_BAGS)
     else:
         print(summarise(gather(_TEST_SEED, args.bags, "held")))
 

@@ -80,6 +80,36 @@ def test_a_column_may_be_typed_in_words_but_not_misspelt(tmp_path):
         bags_of(tmp_path, "a,no,no", header="scan,electrical,compelte")
 
 
+@pytest.mark.parametrize(
+    ("cell", "is_complete"), [("yes", True), ("no", False), ("", True), ("2026-05-01", True)]
+)
+def test_a_column_named_completed_is_taken(tmp_path, cell, is_complete):
+    (bag,) = bags_of(tmp_path, f"a,no,{cell}", header="scan,electrical,Completed")
+    assert bag.complete == is_complete
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("xmin,ymin,zmin,xmax,ymax,zmax", "1,2,3,4,5,6"),
+        ("x0,y0,z0,x1,y1,z1", "1,2,3,4,5,6"),
+        ("x,y,z,width,height,depth", "1,2,3,4,5,6"),
+        ("z_start,y_start,x_start,z_end,y_end,x_end", "1,2,3,4,5,6"),
+        ("Center X,Center Y,Center Z,Size X,Size Y,Size Z", "1,2,3,4,5,6"),
+        ("left,top,right,bottom,first slice,last slice", "1,2,3,4,5,6"),
+        ("bbox", '"[1,2,3,4,5,6]"'),
+    ],
+)
+def test_a_box_under_other_names_is_not_dropped(tmp_path, columns, cells):
+    with pytest.raises(SetupError, match=r"line 2: the columns .* seem to hold a box"):
+        bags_of(tmp_path, f"a,yes,{cells}", header=f"scan,electrical,{columns}")
+
+
+def test_other_columns_of_numbers_are_left_alone(tmp_path):
+    header = "scan,electrical,width,height,depth,row,spacing_x,spacing_y,spacing_z"
+    assert bags_of(tmp_path, "a,yes,1,2,3,4,5,6,7", header=header)[0].holds_device
+
+
 def test_a_blank_verdict_is_not_a_no(tmp_path):
     with pytest.raises(SetupError, match="line 3: 'electrical' is ''"):
         bags_of(tmp_path, "a,yes", "b,", header="scan,electrical")

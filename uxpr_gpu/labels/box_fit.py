@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -31,6 +31,9 @@ _OF_DEVICES, _OF_OTHERS = (0.9, 0.09, 0.01), (0.1, 0.5, 0.4)
 _MOST_LOG_ODDS = 5.0
 _SAME_PLACE_IOU = 0.3
 _LOG_ODDS_OF_A_REPORT = 3.0
+_DOUBTFUL_GAIN = 1.5
+_CLEAR_FIT = 4.0  # No other place is measured for a box that fits this well.
+_TRUST_IN_SEGMENTS = 0.5  # The weights were fitted to whole scans.
 
 
 class ScanView(NamedTuple):
@@ -91,6 +94,8 @@ def fit_boxes(bag: LabelledBag, view: ScanView) -> list[BoxFit]:
         for convention, other in other_readings(bag.boxes[thing.value], view.grid, start).items():
             if iou(other.ends[None], box.ends[None])[0, 0] >= _SAME_PLACE_IOU:
                 its_fit = fit
+            elif fit >= _CLEAR_FIT:
+                its_fit = 0
             elif _share_within(other, view.grid) > 0.6:
                 its_fit = _fit(view, other, is_device, unclaimed if is_device else unclaimed[:0])
             else:
@@ -102,6 +107,19 @@ def fit_boxes(bag: LabelledBag, view: ScanView) -> list[BoxFit]:
     return fits
 
 
+def fit_boxes_with_reports(
+    bag: LabelledBag, view: ScanView, screen: Callable[[], NDArray[np.int64]]
+) -> list[BoxFit]:
+    """Return the fits, helped by the devices that `screen` reports if a box is in doubt."""
+    fits = fit_boxes(bag, view)
+    is_in_doubt = any(
+        fit.is_device and other.fit - other.rarity > fit.fit + _DOUBTFUL_GAIN
+        for fit in fits
+        for other in fit.others.values()
+    )
+    return fit_boxes(bag, view._replace(reported=screen())) if is_in_doubt else fits
+
+
 def _fit(view: ScanView, box: Box, is_device: bool, reported: np.ndarray) -> float:
     shares, bounds = _OF_DEVICES if is_device else _OF_OTHERS, box.bounds(view.grid.shape)
     if not volumes(bounds):
@@ -111,7 +129,8 @@ def _fit(view: ScanView, box: Box, is_device: bool, reported: np.ndarray) -> flo
     log_odds = _weights() @ np.append(measure_outline(view.matter, box), 1)
     odds = np.exp(log_odds.clip(max=_MOST_LOG_ODDS))
     is_reported = (iou(bounds[None], reported) >= _SAME_PLACE_IOU).any()
-    return math.log(np.dot(shares, [*odds, 1])) + _LOG_ODDS_OF_A_REPORT * bool(is_reported)
+    trust = 1 if view.is_whole else _TRUST_IN_SEGMENTS
+    return trust * math.log(np.dot(shares, [*odds, 1])) + _LOG_ODDS_OF_A_REPORT * bool(is_reported)
 
 
 @cache

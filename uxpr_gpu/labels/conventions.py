@@ -10,6 +10,7 @@ from uxpr_gpu.labels.boxes import Box, Grid
 from uxpr_gpu.scans.geometry import spacing_of
 
 _RAS = (-1, -1, 1)
+_RAREST = 2.5
 _RARITY_OF_ORDER = {(0, 1, 2): 0, (2, 1, 0): 0, (0, 2, 1): 1}
 
 
@@ -36,7 +37,8 @@ def _of_voxels(box: Box, grid: Grid) -> Iterator[tuple[str, float, Box]]:
         if order:
             yield order[0], rarity, turned
         for how, more, mirrored in _mirrored(turned, grid):
-            yield " and ".join([*order, how]), rarity + more + 1.5 * len(order), mirrored
+            if (combined := rarity + more + 1.5 * len(order)) <= _RAREST:
+                yield " and ".join([*order, how]), combined, mirrored
     shape, in_mm = np.array(grid.shape), _reordered(box, (2, 1, 0))._replace(space="mm")
     yield "the numbers were percent of the scan's sides", 0, box.scaled(shape / 100)
     from_corner = box.scaled(1 / np.array(spacing_of(grid.affine)))

@@ -35,11 +35,11 @@ class Matter(NamedTuple):
 
 def measure_outline(matter: Matter, box: Box) -> NDArray[np.float64]:
     """Return the features of a box in the scan's voxels: its densest voxel, and six a threshold."""
-    samples = _sample(matter, matter.own_box(box))
-    features = [np.log(np.clip(matter.densest_hu(box), -600, 3000) / 1000 + 1)]
-    for threshold in _THRESHOLDS_HU:
-        features += _at_threshold(samples > threshold)
-    return np.array(features)
+    densest_hu, features = matter.densest_hu(box), np.zeros((len(_THRESHOLDS_HU), 6))
+    if densest_hu > _THRESHOLDS_HU[0]:
+        samples = _sample(matter, matter.own_box(box))
+        features[:] = [_at_threshold(samples > threshold) for threshold in _THRESHOLDS_HU]
+    return np.append(np.log(np.clip(densest_hu, -600, 3000) / 1000 + 1), features)
 
 
 def _sample(matter: Matter, box: Box) -> NDArray[np.int16]:

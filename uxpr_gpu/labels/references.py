@@ -37,7 +37,9 @@ def references_in(report: "Dataset") -> References:
     for threat in report.get("ThreatSequence", []):
         for each in threat.PTORepresentationSequence:
             files = each.get("ReferencedInstanceSequence") or []
-            uids = tuple(str(uid) for file in files if (uid := file.get("ReferencedSOPInstanceUID")))
+            uids = tuple(
+                str(uid) for file in files if (uid := file.get("ReferencedSOPInstanceUID"))
+            )
             regions += [
                 Region(int(threat.PotentialThreatObjectID), region.ThreatROIBase[2], uids)
                 for region in each.ThreatROIVoxelSequence

@@ -4,12 +4,25 @@ import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from uxpr_gpu.labels.box_fit import WEIGHTS, Alternative, BoxFit, ScanView, fit_boxes
+import numpy as np
+from numpy.typing import NDArray
+
+from uxpr_gpu.errors import ScanError
+from uxpr_gpu.labels.box_fit import (
+    WEIGHTS,
+    Alternative,
+    BoxFit,
+    ScanView,
+    fit_boxes,
+    fit_boxes_with_reports,
+)
 from uxpr_gpu.labels.box_verdict import refuse_misplaced
 from uxpr_gpu.labels.objects import LabelledBag
-from uxpr_gpu.scans import Reading
+from uxpr_gpu.pipeline import examine, general
+from uxpr_gpu.scans import Reading, Scan
 from uxpr_gpu.system.files import writing
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
@@ -27,7 +40,8 @@ def check_boxes(table: Path, bags: Sequence[LabelledBag], reading: Reading, cach
         path = cache / f"{bag_key(bag, reading, (said, bag.reports, WEIGHTS.read_bytes()))}.json"
         with suppress(OSError, ValueError):
             return _read_fits(path, bag)
-        fits = fit_boxes(bag, ScanView.of(bag.read_scan(reading)))
+        scan = bag.read_scan(reading)
+        fits = fit_boxes_with_reports(bag, ScanView.of(scan), partial(_reported_in, scan))
         with writing(path) as aside:
             aside.write_text(json.dumps([fit[2:] for fit in fits]), "ascii")
         return fits
@@ -54,9 +68,19 @@ def _check(
     refuse_misplaced(table, [fit for fits in by_bag for fit in fits])
 
 
+def _reported_in(scan: Scan) -> NDArray[np.int64]:
+    """Return the boxes of the devices that the shipped model finds, if it can screen the scan."""
+    boxes = []
+    with suppress(ScanError):
+        boxes = [device.box_voxels for device in examine(scan, general(), "cpu", 1).devices]
+    return np.array(boxes, int).reshape(-1, 2, 3)
+
+
 def _read_fits(path: Path, bag: LabelledBag) -> list[BoxFit]:
     stored = zip(bag.box_sources.values(), json.loads(path.read_bytes()), strict=True)
     return [
-        BoxFit(source, bag.name, is_device, fit, fault, {k: Alternative(*v) for k, v in others.items()})
+        BoxFit(
+            source, bag.name, is_device, fit, fault, {k: Alternative(*v) for k, v in others.items()}
+        )
         for source, (is_device, fit, fault, others) in stored
     ]
