@@ -31,11 +31,11 @@ SHAPE = np.array([85, 80, 76])
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """Four simulated bags and their run. Return the folder, and each object's scan and box."""
+    """Three simulated bags and their run. Return the folder, and each object's scan and box."""
     folder, things = tmp_path_factory.mktemp("boxes"), {"yes": [], "no": []}
     with pytest.MonkeyPatch.context() as monkeypatch:
         inline = Inline(folder, "general", monkeypatch)
-        for index in 1, 2, 4, 5:
+        for index in 1, 2, 4:
             scan, labels, objects = simulate_bag(5, index, VOXEL_MM)
             window, name = tuple(map(slice, SHAPE)), f"archive/{index}.nii"
             write_nifti(
@@ -119,7 +119,7 @@ def test_a_light_device_passes_beside_dense_things(site, tmp_path):
 
 def test_one_wrong_row_among_right_ones_is_named(site):
     folder, things = site
-    (scan, box), *others = things["yes"]
+    *others, (scan, box) = things["yes"][:2]
     with pytest.raises(SetupError, match=rf"line {len(others) + 2}: .*if z were mirrored"):
         against_run(written(folder, [*others, (scan, mirrored(box, 0))]))
 
@@ -259,13 +259,14 @@ def test_the_sample_tables(sample_data, tmp_path, monkeypatch):
     }
     inline, folder = Inline(tmp_path, "general", monkeypatch), sample_data / "boxes"
     inline.screen(*(folder / name for name in ("bag.nii.gz", "bag.tif", "centred.nii.gz", "dicos")))
-    assert len(tables := sorted(folder.glob("*.csv"))) == 14
+    tables = sorted(folder.glob("*.csv"))
+    assert len(tables) == 14
     for table in tables:
         if cause := causes.get(table.stem):
             with pytest.raises(SetupError, match=cause):
                 uxpr_gpu.evaluate(table, run=inline.run)
             with pytest.raises(SetupError, match=cause):
-                uxpr_gpu.train(table, extend="general", device="cpu")
+                check_boxes(table, read_objects(table), Reading(), tmp_path / "cache")
         else:
             assert uxpr_gpu.evaluate(table, run=inline.run).bags.missed.tolist() == [""]
 

@@ -73,7 +73,7 @@ def _findings(fits: list[BoxFit]) -> Iterator[_Finding]:
 
 
 def _likeliest(findings: list[_Finding]) -> _Finding:
-    """Several conventions may put the boxes in much the same places. Take the commonest of those."""
+    """Return the commonest of the conventions that fit about equally well."""
     best = max(finding.evidence for finding in findings)
     close = [finding for finding in findings if finding.evidence >= best - 0.1 * abs(best)]
     return min(close, key=lambda finding: (finding.rarity, -finding.evidence))

@@ -114,7 +114,7 @@ def boxes_in(row: Row) -> list[Box]:
                         f"'{columns[i + 3]}' must be above '{columns[i]}'. Give a box's lowest "
                         "corner and then its highest, not its size."
                     )
-            if max(map(abs, ends)) < 1.2:
+            if max(map(abs, ends)) < 1.2 and not row["scan_digest"]:
                 raise row.error(
                     "its box is in fractions of the scan's sides, or in metres: no end is above "
                     f"{max(ends):g}. Give it in {space}."

@@ -11,7 +11,7 @@ from uxpr_gpu.scans.geometry import spacing_of
 
 _RAS = (-1, -1, 1)
 _RAREST = 2.5
-_RARITY_OF_ORDER = {(0, 1, 2): 0, (2, 1, 0): 0, (0, 2, 1): 1}
+_RARITY_OF_ORDER: dict[tuple[int, ...], float] = {(0, 1, 2): 0, (2, 1, 0): 0, (0, 2, 1): 1}
 
 
 class Convention(NamedTuple):
