@@ -119,7 +119,7 @@ def test_a_light_device_passes_beside_dense_things(site, tmp_path):
 
 def test_one_wrong_row_among_right_ones_is_named(site):
     folder, things = site
-    *others, (scan, box) = things["yes"][:2]
+    _, (scan, box), *others = things["yes"]
     with pytest.raises(SetupError, match=rf"line {len(others) + 2}: .*if z were mirrored"):
         against_run(written(folder, [*others, (scan, mirrored(box, 0))]))
 
