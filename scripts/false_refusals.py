@@ -70,7 +70,7 @@ def first_generator(seed: int, index: int, extreme: bool = False) -> Bag:
 def second_generator(seed: int, index: int) -> Bag:
     """Make a bag with the generator that no model trains on, on each of its scanners in turn."""
     scanner = list(SCANNERS.values())[index % len(SCANNERS)]
-    hu, labels, spacing_mm, _ = make_bag(seed, index, "tuning", scanner)
+    hu, labels, spacing_mm, _ = bag.make_bag(seed, index, "tuning", scanner)
     rng = np.random.default_rng(np.random.SeedSequence([seed, index, *b"tuning"]).spawn(2)[0])
     parts = bag.pack_bag(bag.HALVES["tuning"], rng).case_and_carrier
     case = parts[parts["half"][:, 0].argmax() + 1 :]  # The belt is longest, and ends the carrier.

@@ -13,6 +13,7 @@ from uxpr_gpu.labels.objects import shared_source
 from uxpr_gpu.model.model import Model, scan_digest
 from uxpr_gpu.predict.table import stratified_folds
 from uxpr_gpu.system.files import printable
+from uxpr_gpu.training.box_check import check_boxes
 from uxpr_gpu.training.comparison import HeldOut
 from uxpr_gpu.training.examples import Example
 from uxpr_gpu.training.loading import load_examples, read_bags
@@ -48,6 +49,7 @@ def read_labelled(
             f"{table}: copies from {source} lie in several bags, so the held-out scores and the "
             "threshold will flatter the model. Check them with `uxpr evaluate --test`."
         )
+    check_boxes(table, bags, config.read, resources.cache)
     n_folds, compared = max(compare_one_in, -(-len(bags) // _MOST_COMPARED)), {}
     folds = stratified_folds(np.array([bool(bag.devices) for bag in bags]), n_folds, 0)
 
