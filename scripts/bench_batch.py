@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 
 from uxpr_gpu.diagnostics.verdicts import require
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.simulate import simulate_bag
 
 DISTINCT, DAMAGED_EVERY = 10, 100

@@ -78,7 +78,7 @@ def compare(scans: Path, model: Path, checkouts: dict[Path, str], repeats: int) 
 
 
 def main() -> int:
-    from uxpr_gpu.scans.nifti import write_nifti
+    from uxpr_gpu.scans.write import write_nifti
     from uxpr_gpu.simulate import simulate_bag
 
     parser = argparse.ArgumentParser(description=__doc__)

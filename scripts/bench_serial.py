@@ -28,7 +28,7 @@ from uxpr_gpu.batch import handoff
 from uxpr_gpu.diagnostics.verdicts import require
 from uxpr_gpu.pipeline import STAGES, Screener, Stage, Timings, examine
 from uxpr_gpu.results.run import Run
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.simulate import simulate_bag
 
 SCRIPTS = Path(__file__).resolve().parent

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.simulate import simulate_bag
 
 ROUNDS = 5

@@ -5,22 +5,20 @@ Each bag is inspected whole, cropped tightly, and cut off at random places.
 
 import argparse
 import re
-import sys
-from checkout import from_tests
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from checkout import from_tests
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.scans.clearance import TrainingRange
-from uxpr_gpu.scans.inspection import inspect_scan
+from uxpr_gpu.scans.checks.clearance import TrainingRange
+from uxpr_gpu.scans.checks.inspection import inspect_scan
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.simulate import Scanner, simulate_bag
 from uxpr_gpu.simulate.canvas import Canvas

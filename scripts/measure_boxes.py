@@ -6,13 +6,13 @@ Half the bags are our simulator's and half the second generator's, with voxels o
 
 import argparse
 import json
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from checkout import from_tests
 from sklearn.linear_model import LogisticRegression
 from study.tables import table
 
@@ -29,12 +29,11 @@ from uxpr_gpu.labels.outline import measure_outline
 from uxpr_gpu.pipeline import examine, find_segments, general
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
-from uxpr_gpu.training.stored_view import matter_of
+from uxpr_gpu.training.data.examples import boxes_of, numbered_things, outlines_of
+from uxpr_gpu.training.data.stored_view import matter_of
 from uxpr_gpu.unpack.working_grid import to_working_grid
 
-sys.path.append(str(Path(__file__).parents[1]))
-from tests.second_generator import SCANNERS, make_bag
+generator = from_tests("second_generator")
 
 _FITTING_SEED, _FITTING_BAGS, _TEST_SEED = 71, 120, 2071
 #: Each face is off by between two shares of that side, and by up to some mm more.
@@ -63,8 +62,8 @@ def bags(seed: int, count: int, half: str) -> Iterator[tuple[Scan, list[Labelled
     for i in range(100 * count):
         if i % 2:
             voxel_mm = [(3, 2.5, 2.5), (4, 4, 4), (5.2, 5.2, 5.2), (3.5, 3, 3)][i // 2 % 4]
-            scanner = replace(list(SCANNERS.values())[i // 2 % 3], voxel_mm=voxel_mm)
-            hu, labels, spacing_mm, objects = make_bag(seed, i, half, scanner)
+            scanner = replace(list(generator.SCANNERS.values())[i // 2 % 3], voxel_mm=voxel_mm)
+            hu, labels, spacing_mm, objects = generator.make_bag(seed, i, half, scanner)
             scan, things = Scan.from_array(hu, spacing_mm), [Labelled(*each) for each in objects]
         else:
             contents = ("named", "varied")[i // 2 % 2]

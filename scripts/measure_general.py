@@ -15,16 +15,16 @@ from study.tables import AT_OWN_THRESHOLD, ON_THE_CURVE, detection_table, short,
 
 import uxpr_gpu
 from uxpr_gpu.backends.choose import make_backend
-from uxpr_gpu.evaluation.breakdown import calibration, calibration_error, confusion
 from uxpr_gpu.evaluation.cases import Case, Truth
-from uxpr_gpu.evaluation.detection import measures
+from uxpr_gpu.evaluation.measures.breakdown import calibration, calibration_error, confusion
+from uxpr_gpu.evaluation.measures.detection import measures
 from uxpr_gpu.labels.objects import OTHER_DEVICE, Labelled
 from uxpr_gpu.pipeline import examine, general
 from uxpr_gpu.predict.vote import VOTE
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.simulate import Bag, Scanner, simulate_bag
-from uxpr_gpu.training.examples import Example, make_example
-from uxpr_gpu.training.loading import read_example, write_example
+from uxpr_gpu.training.data.examples import Example, make_example
+from uxpr_gpu.training.data.loading import read_example, write_example
 
 _SEED = 1004
 _COMMON = ("phone", "laptop", "hard drive")

@@ -20,7 +20,7 @@ from uxpr_gpu.pipeline import examine
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.simulate.archive import write_bags
 from uxpr_gpu.system.tables import write_table
-from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
+from uxpr_gpu.training.data.examples import boxes_of, numbered_things, outlines_of
 
 _TRAINING_SEED, _TEST_SEED = 2, 1005
 _CURVE = {"found_at_0.1_false": "Found at 0.1 false", "average_precision_0.25": "AP at IoU 0.25"}

@@ -15,7 +15,7 @@ from uxpr_gpu.config import load_config
 from uxpr_gpu.pipeline import find_segments
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.scans.geometry import upright_affine
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.unpack.working_grid import WorkingScan
 
 ROOT = Path(__file__).parents[1]

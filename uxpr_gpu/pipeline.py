@@ -23,8 +23,8 @@ from uxpr_gpu.predict.table import Features
 from uxpr_gpu.predict.vote import VOTE
 from uxpr_gpu.repack.findings import Findings, describe_findings
 from uxpr_gpu.repack.methods import method_of
-from uxpr_gpu.scans.clearance import not_cleared
-from uxpr_gpu.scans.inspection import Inspection, inspect_scan
+from uxpr_gpu.scans.checks.clearance import not_cleared
+from uxpr_gpu.scans.checks.inspection import Inspection, inspect_scan
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.machine import usable_cores

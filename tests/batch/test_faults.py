@@ -9,7 +9,7 @@ import pytest
 
 from tests.host_gpu import STAND_IN
 from tests.toys import toy_bag, uxpr
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 
 GOOD = [f"{letter}_good" for letter in "aeimsz"]
 

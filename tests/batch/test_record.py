@@ -14,7 +14,7 @@ import uxpr_gpu
 from tests.batch.inline import Inline
 from tests.scans import scan_writers as w
 from tests.toys import ROOT, here, rows_of, toy_bag
-from uxpr_gpu.batch.plan import Planner
+from uxpr_gpu.batch.planning.plan import Planner
 from uxpr_gpu.model.file import as_model
 from uxpr_gpu.scans import Reading, find_scans
 

@@ -16,15 +16,15 @@ from tests.batch.inline import Inline
 from tests.batch.test_record import write_series
 from tests.scans import scan_writers as w
 from tests.toys import ROOT, here, rows_of, toy_bag, write_scan
-from uxpr_gpu.batch import arrivals, plan
+from uxpr_gpu.batch.planning import arrivals, plan
 from uxpr_gpu.model.file import as_model
 from uxpr_gpu.results import trace
 from uxpr_gpu.results.hdf5 import check_result
-from uxpr_gpu.results.marks import Mark, Marks, Review
+from uxpr_gpu.results.marks.store import Mark, Marks, Review
 from uxpr_gpu.review.report import publish
 from uxpr_gpu.scans import Reading
-from uxpr_gpu.scans.find import Finder
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.finding.find import Finder
+from uxpr_gpu.scans.write import write_nifti
 
 NAME, BAD_COPY = "latest.nii", "an incomplete or damaged copy"
 

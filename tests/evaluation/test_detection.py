@@ -10,11 +10,11 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from sklearn import metrics
 
-from uxpr_gpu.evaluation import breakdown
 from uxpr_gpu.evaluation.cases import Case, Truth
-from uxpr_gpu.evaluation.curve import Curve
-from uxpr_gpu.evaluation.detection import measures
-from uxpr_gpu.evaluation.intervals import area_under_roc, difference, rate
+from uxpr_gpu.evaluation.measures import breakdown
+from uxpr_gpu.evaluation.measures.curve import Curve
+from uxpr_gpu.evaluation.measures.detection import measures
+from uxpr_gpu.evaluation.measures.intervals import area_under_roc, difference, rate
 from uxpr_gpu.evaluation.mistakes import find_mistakes
 from uxpr_gpu.repack.findings import Candidate, Device
 

@@ -20,9 +20,9 @@ from uxpr_gpu.labels.objects import LabelledBag
 from uxpr_gpu.labels.table import read_objects
 from uxpr_gpu.scans import Reading
 from uxpr_gpu.scans.geometry import affine_from
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.training.box_check import check_boxes
+from uxpr_gpu.training.data.box_check import check_boxes
 
 VOXELS, MM = ",".join(VOXEL_COLUMNS), ",".join(MM_COLUMNS)
 VOXEL_MM, ORIGIN_MM = 6, np.array([-200, -240, 40])

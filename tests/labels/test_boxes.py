@@ -18,10 +18,10 @@ from uxpr_gpu.labels.boxes import Box, Grid, read_boxes
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.labels.table import read_objects, unused
 from uxpr_gpu.results.hdf5 import open_file, read_grid
+from uxpr_gpu.scans.checks.inspection import inspect_geometry
 from uxpr_gpu.scans.geometry import upright_affine
-from uxpr_gpu.scans.inspection import inspect_geometry
-from uxpr_gpu.training.examples import label_example
-from uxpr_gpu.training.samples import make_sample
+from uxpr_gpu.training.data.examples import label_example
+from uxpr_gpu.training.data.samples import make_sample
 
 HEADER = f"scan,class,electrical,{','.join(VOXEL_COLUMNS)},complete"
 GRID = Grid((20, 30, 40), upright_affine((2, 2, 2)))

@@ -13,7 +13,7 @@ from uxpr_gpu.labels.alignment import misalignment
 from uxpr_gpu.labels.masks import read_labels
 from uxpr_gpu.labels.table import read_objects
 from uxpr_gpu.scans import Reading, Scan
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.simulate import simulate_bag
 
 BAG = w.make_bag()

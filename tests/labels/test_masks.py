@@ -8,7 +8,7 @@ from tests.scans import scan_writers as w
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.labels.masks import read_labels
 from uxpr_gpu.scans import Reading, Scan, find_scans, read_scan
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 
 BAG = w.make_bag()
 SCAN = Scan(BAG, w.AFFINE)

@@ -11,7 +11,7 @@ from tests.toys import OUTER, SLOTS, here, toy_bag
 from uxpr_gpu import SetupError
 from uxpr_gpu.labels.table import read_objects
 from uxpr_gpu.scans import Reading
-from uxpr_gpu.training.box_check import check_boxes
+from uxpr_gpu.training.data.box_check import check_boxes
 
 OF_BAG = {"PatientID": "BAG 7", "FrameOfReferenceUID": "1.2.7", "StudyInstanceUID": "1.2.8"}
 CLEARED, LAPTOP = ("OTHER", "NO_THREAT"), ("LAPTOP", "NO_THREAT")

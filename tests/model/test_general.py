@@ -9,7 +9,7 @@ from tests.second_generator import SCANNERS, make_bag
 from tests.toys import here, rows_of, toy_bag, write_labelled
 from uxpr_gpu.config import load_config
 from uxpr_gpu.evaluation.cases import Case, Truth
-from uxpr_gpu.evaluation.detection import measures
+from uxpr_gpu.evaluation.measures.detection import measures
 from uxpr_gpu.geometry.boxes import iou
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.model import file
@@ -17,7 +17,7 @@ from uxpr_gpu.model.pickles import pickling_versions
 from uxpr_gpu.pipeline import examine, general
 from uxpr_gpu.simulate import Scanner, simulate_bag
 from uxpr_gpu.training import tune
-from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
+from uxpr_gpu.training.data.examples import boxes_of, numbered_things, outlines_of
 
 
 def case(scan, labels, objects, model=None):

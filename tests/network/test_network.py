@@ -14,10 +14,10 @@ from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.network import layers, patches
 from uxpr_gpu.network.network import CLASSES, ODDS, REACHES, Network, as_reach_mm
 from uxpr_gpu.scans import Scan
-from uxpr_gpu.training.examples import make_example
+from uxpr_gpu.training.data.examples import make_example
+from uxpr_gpu.training.data.samples import make_sample
 from uxpr_gpu.training.network.augmentation import PatchAugmentation, splice
 from uxpr_gpu.training.network.fit import NetworkTraining, fit_network, interpolated, tune_network
-from uxpr_gpu.training.samples import make_sample
 
 SETTINGS, CPU = load_config("default").settings, make_backend("cpu")
 

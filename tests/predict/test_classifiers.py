@@ -15,7 +15,7 @@ from uxpr_gpu.predict.table import Table
 from uxpr_gpu.predict.vote import combine, member_names, weigh
 from uxpr_gpu.settings import Boosting, Forests, HiveCote, Predicting
 from uxpr_gpu.training.fit import fit_model
-from uxpr_gpu.training.trainer import TrainingSample
+from uxpr_gpu.training.repack.base import TrainingSample
 
 EVERYTHING = Predicting(
     classifiers=("nearest_neighbour", "hesca", "hive_cote"),

@@ -12,8 +12,8 @@ from uxpr_gpu.pipeline import examine
 from uxpr_gpu.repack import findings
 from uxpr_gpu.results.hdf5 import read_inspection, write_inspection, write_result
 from uxpr_gpu.results.verify import differences
-from uxpr_gpu.scans.hiding import HidingPlace
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.checks.hiding import HidingPlace
+from uxpr_gpu.scans.write import write_nifti
 
 
 def slab(devices):

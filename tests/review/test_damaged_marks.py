@@ -15,7 +15,7 @@ import uxpr_gpu
 from tests.batch.inline import Inline
 from tests.review.test_server import PHONE, ask, mark, reviewed
 from tests.toys import ROOT, here, rows_of
-from uxpr_gpu.results.marks import Mark, Marks, Review
+from uxpr_gpu.results.marks.store import Mark, Marks, Review
 from uxpr_gpu.review.live import LiveRun
 from uxpr_gpu.review.page import result_id
 

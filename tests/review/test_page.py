@@ -12,7 +12,7 @@ from tests.review.driving import by_name, column, downloaded, go_to, items, pres
 from tests.toys import HOSTILE, here, rows_of, write_scan
 from uxpr_gpu.results.hdf5 import _seal, read_inspection, write_inspection
 from uxpr_gpu.review.device_views import WIDTH
-from uxpr_gpu.scans.hiding import HidingPlace
+from uxpr_gpu.scans.checks.hiding import HidingPlace
 
 TWO_DEVICES = "lane0/bag2.nii"
 

@@ -15,7 +15,7 @@ from tests.batch.inline import Inline
 from tests.review.conftest import serving
 from tests.review.driving import column, go_to, items, press, settle
 from tests.toys import OUTER, ROOT, SLOTS, here, rows_of, start_uxpr
-from uxpr_gpu.results.marks import Conflict, Mark, Marks, Review
+from uxpr_gpu.results.marks.store import Conflict, Mark, Marks, Review
 from uxpr_gpu.review.page import result_id
 
 PHONE = Review(

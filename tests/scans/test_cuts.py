@@ -9,7 +9,7 @@ from scipy import ndimage
 from tests.scans import scan_writers as w
 from tests.toys import SPACING_MM, toy_bag
 from uxpr_gpu import Scan, read_scan
-from uxpr_gpu.scans.inspection import inspect_scan
+from uxpr_gpu.scans.checks.inspection import inspect_scan
 from uxpr_gpu.simulate import simulate_bag
 
 CASE = np.s_[15:85, 10:55, 15:85]

@@ -7,8 +7,8 @@ import pytest
 from scipy import ndimage
 
 from uxpr_gpu import Scan, read_scan
-from uxpr_gpu.scans.hiding import HidingPlace, find_hiding_places
-from uxpr_gpu.scans.inspection import inspect_scan
+from uxpr_gpu.scans.checks.hiding import HidingPlace, find_hiding_places
+from uxpr_gpu.scans.checks.inspection import inspect_scan
 from uxpr_gpu.simulate import Scanner, simulate_bag
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.scans import scan_writers as w
 from uxpr_gpu import Scan, ScanError, read_scan
-from uxpr_gpu.scans.clearance import TrainingRange, compare_values
-from uxpr_gpu.scans.inspection import inspect_scan
+from uxpr_gpu.scans.checks.clearance import TrainingRange, compare_values
+from uxpr_gpu.scans.checks.inspection import inspect_scan
 from uxpr_gpu.simulate import Scanner, simulate_bag
 from uxpr_gpu.simulate.canvas import Canvas
 from uxpr_gpu.simulate.packing import pack_bag

@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 from tests.scans import scan_writers as w
 from uxpr_gpu.errors import ScanError, SetupError
 from uxpr_gpu.scans import Reading, find_scans, peek_source, read_scan, read_source
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 
 BAG = w.make_bag()
 

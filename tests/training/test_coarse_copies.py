@@ -11,10 +11,10 @@ from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.config import load_config
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.network.network import SMALLEST_MM3
-from uxpr_gpu.training.examples import make_example
-from uxpr_gpu.training.loading import read_example, write_example
+from uxpr_gpu.training.data.examples import make_example
+from uxpr_gpu.training.data.loading import read_example, write_example
+from uxpr_gpu.training.data.samples import make_sample
 from uxpr_gpu.training.network.sampler import PatchSampler
-from uxpr_gpu.training.samples import make_sample
 
 THINGS = [Labelled(k, "phone", k < 3) for k in range(1, 5)]
 

@@ -6,7 +6,8 @@ from tests.toys import toy_bag
 from uxpr_gpu import screen_scan
 from uxpr_gpu.config import load_config
 from uxpr_gpu.labels.objects import Labelled
-from uxpr_gpu.training import pretrain, replay, tune
+from uxpr_gpu.training import pretrain, tune
+from uxpr_gpu.training.data import replay
 from uxpr_gpu.training.network.fit import NetworkTraining
 from uxpr_gpu.training.resources import Resources
 

@@ -5,10 +5,10 @@ from uxpr_gpu.backends.choose import make_backend
 from uxpr_gpu.config import load_config
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.settings import Labelling
-from uxpr_gpu.training.examples import make_example
-from uxpr_gpu.training.learned import LearnedTrainer
-from uxpr_gpu.training.linked import LinkedTrainer
-from uxpr_gpu.training.samples import label_segments
+from uxpr_gpu.training.data.examples import make_example
+from uxpr_gpu.training.data.samples import label_segments
+from uxpr_gpu.training.repack.learned import LearnedTrainer
+from uxpr_gpu.training.repack.linked import LinkedTrainer
 
 cpu, SETTINGS = make_backend("cpu"), load_config("ci").settings
 

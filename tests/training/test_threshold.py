@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from uxpr_gpu.settings import Repacking
-from uxpr_gpu.training.threshold import _curve, operating_point
+from uxpr_gpu.training.repack.threshold import _curve, operating_point
 
 
 def test_the_threshold_follows_sensitivity_and_false_detections():

@@ -8,7 +8,7 @@ import uxpr_gpu
 from tests.toys import ROOT, toy_bag, write_labelled
 from uxpr_gpu.cli import main
 from uxpr_gpu.labels import objects
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 
 
 def train(*arguments):

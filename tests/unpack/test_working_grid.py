@@ -19,9 +19,9 @@ from uxpr_gpu.config import load_config
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.scans import Scan
 from uxpr_gpu.scans.geometry import regridded, upright_affine
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.settings import Unpacking
-from uxpr_gpu.training.examples import make_example
+from uxpr_gpu.training.data.examples import make_example
 from uxpr_gpu.unpack.levels import level_edges_hu, to_levels
 from uxpr_gpu.unpack.working_grid import nearest_voxels, resample, resampling, working_shape
 

@@ -11,8 +11,8 @@ from uxpr_gpu.results.hdf5 import damage_to, open_file, read_inspection, read_se
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.review.details import draw_pictures
 from uxpr_gpu.scans import Scan, read_source
+from uxpr_gpu.scans.checks.inspection import Inspection
 from uxpr_gpu.scans.contents import read_unchanging
-from uxpr_gpu.scans.inspection import Inspection
 
 #: The attributes of a result that stay true when its segments are predicted anew.
 _OF_UNPACKING = {

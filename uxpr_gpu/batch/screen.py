@@ -17,8 +17,8 @@ import dask
 from uxpr_gpu.backends.choose import Device
 from uxpr_gpu.batch import cluster
 from uxpr_gpu.batch.messages import ScanTask
-from uxpr_gpu.batch.opening import refuse_inputs_inside, take_up_run
-from uxpr_gpu.batch.plan import Planner, rescoring_tasks
+from uxpr_gpu.batch.planning.opening import refuse_inputs_inside, take_up_run
+from uxpr_gpu.batch.planning.plan import Planner, rescoring_tasks
 from uxpr_gpu.batch.pool import Limits, Place, Pool
 from uxpr_gpu.batch.progress import RunProgress, forecast
 from uxpr_gpu.batch.scheduler import ScanScheduler
@@ -27,12 +27,12 @@ from uxpr_gpu.errors import SetupError, Stopped
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.results.lock import locked
 from uxpr_gpu.results.manifest import check_free, is_run, read_manifest
-from uxpr_gpu.results.marks import Marks
+from uxpr_gpu.results.marks.store import Marks
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.review.report import publish
 from uxpr_gpu.scans import Archive, Reading
-from uxpr_gpu.scans.find import Finder, require_inputs, require_scans
+from uxpr_gpu.scans.finding.find import Finder, require_inputs, require_scans
 from uxpr_gpu.system.machine import free_memory_bytes
 
 _PUBLISH_EVERY_S, _WATCH_EVERY_S = 60, 1

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.simulate import simulate_bag
 from uxpr_gpu.system.progress import tracked
 

@@ -11,7 +11,7 @@ from uxpr_gpu.scans.messages import by
 from uxpr_gpu.system.files import printable
 
 if TYPE_CHECKING:
-    from uxpr_gpu.scans.clearance import Calibration
+    from uxpr_gpu.scans.checks.clearance import Calibration
 
 _MOST_COMMON = 8
 
@@ -30,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from uxpr_gpu.scans import find_scans
-    from uxpr_gpu.scans.clearance import TrainingRange, compare_values
-    from uxpr_gpu.scans.survey import survey
+    from uxpr_gpu.scans.checks.clearance import TrainingRange, compare_values
+    from uxpr_gpu.scans.checks.survey import survey
 
     if args.samples < 0:
         raise SetupError("--samples must not be negative.")

@@ -28,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from uxpr_gpu.export.files import Export, export
     from uxpr_gpu.results.run import Run
-    from uxpr_gpu.review.export import Export, export
 
     state = Run.open(args.folder)
     how = Export(args.format, args.rating, args.with_ct, args.overwrite, args.inputs)

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any, get_args
 
 from uxpr_gpu.errors import SetupError
-from uxpr_gpu.scans.reading import ByteOrder, RawType, Reading, Units
+from uxpr_gpu.scans.options import ByteOrder, RawType, Reading, Units
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

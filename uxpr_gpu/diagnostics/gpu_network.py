@@ -16,10 +16,10 @@ from uxpr_gpu.network.network import SMALLEST_MM3, Network
 from uxpr_gpu.repack.linked.method import Linked
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.simulate import simulate_bag
-from uxpr_gpu.training.examples import make_example
+from uxpr_gpu.training.data.examples import make_example
+from uxpr_gpu.training.data.samples import make_sample
 from uxpr_gpu.training.network.fit import NetworkTraining
 from uxpr_gpu.training.network.sampler import Bags
-from uxpr_gpu.training.samples import make_sample
 
 #: Sums in another order leave the two backends' weights this far apart, as a share of their change.
 TOLERANCE = 0.02

@@ -31,7 +31,7 @@ def describe_card(_options: Namespace) -> dict[str, Any]:
 
 
 def write_bag(options: Namespace, index: int) -> None:
-    from uxpr_gpu.scans.nifti import write_nifti
+    from uxpr_gpu.scans.write import write_nifti
     from uxpr_gpu.simulate import simulate_bag
 
     scan = simulate_bag(2000, index, options.large_mm).scan

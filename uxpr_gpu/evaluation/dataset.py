@@ -21,12 +21,12 @@ from uxpr_gpu.simulate.pool import Copy, Cutout, cut_objects, pack_pool
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
-from uxpr_gpu.training.box_check import check_boxes
-from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.loading import bag_key, load_examples, read_bags
+from uxpr_gpu.training.data.box_check import check_boxes
+from uxpr_gpu.training.data.examples import Example
+from uxpr_gpu.training.data.loading import bag_key, load_examples, read_bags
+from uxpr_gpu.training.data.samples import labelled_samples
+from uxpr_gpu.training.repack.base import TrainingSample
 from uxpr_gpu.training.resources import Resources
-from uxpr_gpu.training.samples import labelled_samples
-from uxpr_gpu.training.trainer import TrainingSample
 from uxpr_gpu.unpack.levels import to_levels
 
 _VERTICAL = 1  # A bag is flattened along y, as an X-ray machine sees it.

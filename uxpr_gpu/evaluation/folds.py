@@ -15,7 +15,7 @@ from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
 from uxpr_gpu.training.fit import fit_model
-from uxpr_gpu.training.trainer import TrainingSample
+from uxpr_gpu.training.repack.base import TrainingSample
 
 
 class FoldResult(NamedTuple):

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from uxpr_gpu.evaluation import breakdown, plots
+from uxpr_gpu.evaluation import plots
 from uxpr_gpu.evaluation.cases import Case
-from uxpr_gpu.evaluation.curve import Curve
-from uxpr_gpu.evaluation.detection import measures
-from uxpr_gpu.evaluation.intervals import difference
+from uxpr_gpu.evaluation.measures import breakdown
+from uxpr_gpu.evaluation.measures.curve import Curve
+from uxpr_gpu.evaluation.measures.detection import measures
+from uxpr_gpu.evaluation.measures.intervals import difference
 from uxpr_gpu.evaluation.mistakes import PAGE, PICTURES, Mistake, find_mistakes, write_page
 from uxpr_gpu.predict.ensemble import Opinions
 from uxpr_gpu.system.tables import write_table

@@ -32,8 +32,8 @@ from uxpr_gpu.results.run import Run
 from uxpr_gpu.system.files import printable
 from uxpr_gpu.system.machine import usable_cores
 from uxpr_gpu.system.progress import tracked
-from uxpr_gpu.training.box_check import check_boxes_in_run
-from uxpr_gpu.training.examples import boxes_of, numbered_things, outlines_of
+from uxpr_gpu.training.data.box_check import check_boxes_in_run
+from uxpr_gpu.training.data.examples import boxes_of, numbered_things, outlines_of
 
 _UNSCREENED, _UNCLEARED, _TRAINING = "not screened", "not cleared", "training bags"
 #: A bag, and its outcome in each run.

@@ -13,8 +13,8 @@ from uxpr_gpu.evaluation.names import OF_SEGMENTS
 from uxpr_gpu.labels.objects import Labelled
 from uxpr_gpu.predict.table import stratified_folds
 from uxpr_gpu.settings import Labelling, Repacking, Settings
-from uxpr_gpu.training.examples import Example
-from uxpr_gpu.training.trainer import TrainingSample
+from uxpr_gpu.training.data.examples import Example
+from uxpr_gpu.training.repack.base import TrainingSample
 
 
 @dataclass(frozen=True)

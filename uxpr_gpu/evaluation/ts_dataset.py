@@ -14,7 +14,7 @@ from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.predict.table import stratified_folds
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import printable
-from uxpr_gpu.training.trainer import TrainingSample
+from uxpr_gpu.training.repack.base import TrainingSample
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, is_default_grid, spacing_of
 from uxpr_gpu.scans.messages import by
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.scans.stored import Stored
 

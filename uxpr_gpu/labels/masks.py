@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.labels.grids import find_placement
-from uxpr_gpu.scans.find import only_source
+from uxpr_gpu.scans.finding.find import only_source
 from uxpr_gpu.scans.formats import nrrd, open_source
 from uxpr_gpu.scans.messages import blaming
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.scan import Scan
 from uxpr_gpu.scans.stored import Plane, Stored
 

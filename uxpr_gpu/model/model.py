@@ -25,8 +25,8 @@ from uxpr_gpu.model.table import SegmentTable
 from uxpr_gpu.predict.ensemble import Ensemble
 from uxpr_gpu.predict.table import Features
 from uxpr_gpu.repack.findings import Repacker
-from uxpr_gpu.scans.clearance import TrainingRange
-from uxpr_gpu.scans.inspection import Inspection
+from uxpr_gpu.scans.checks.clearance import TrainingRange
+from uxpr_gpu.scans.checks.inspection import Inspection
 from uxpr_gpu.settings import Settings
 from uxpr_gpu.system.files import AnyPath, writing
 from uxpr_gpu.unpack.levels import level_edges_hu

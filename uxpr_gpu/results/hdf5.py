@@ -21,7 +21,7 @@ from uxpr_gpu.labels.boxes import Grid
 from uxpr_gpu.pipeline import Result, Timings
 from uxpr_gpu.repack.findings import Candidate, Device
 from uxpr_gpu.results.compression import write_painted, write_table, write_volume
-from uxpr_gpu.scans.inspection import Inspection, inspect_geometry
+from uxpr_gpu.scans.checks.inspection import Inspection, inspect_geometry
 from uxpr_gpu.settings import Unpacking
 from uxpr_gpu.system.files import printable, writing
 

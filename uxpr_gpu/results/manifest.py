@@ -15,7 +15,7 @@ from uxpr_gpu.results.hdf5 import FORMAT, open_file
 from uxpr_gpu.results.journal import JOURNAL
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.replaced import REPLACED
-from uxpr_gpu.scans.find import RUN_MARKER
+from uxpr_gpu.scans.finding.find import RUN_MARKER
 from uxpr_gpu.system.files import writing
 
 MANIFEST = RUN_MARKER

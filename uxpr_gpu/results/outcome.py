@@ -12,7 +12,7 @@ from uxpr_gpu.repack.findings import Device
 from uxpr_gpu.results.hdf5 import damage_to, open_file, read_devices
 from uxpr_gpu.results.trace import Trace
 from uxpr_gpu.scans import Reading
-from uxpr_gpu.scans.clearance import not_cleared
+from uxpr_gpu.scans.checks.clearance import not_cleared
 
 Status = Literal["flagged", "not_flagged", "failed"]
 

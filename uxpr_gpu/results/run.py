@@ -21,7 +21,7 @@ from uxpr_gpu.results.manifest import (
     write_manifest,
 )
 from uxpr_gpu.results.outcome import PENDING, Outcome, result_path, stamp
-from uxpr_gpu.results.recall import recall, stored_results
+from uxpr_gpu.results.rebuild import recall, stored_results
 from uxpr_gpu.results.replaced import Replaced, ReplacedScans, file_in_run
 from uxpr_gpu.results.stored import StoredResult
 from uxpr_gpu.results.summary import device_table, remarks, scan_table, totals, write_summaries

@@ -8,7 +8,7 @@ from typing import Any
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.results.disk import blaming_disk
 from uxpr_gpu.results.journal import JOURNAL, Follower, parse_lines
-from uxpr_gpu.results.marks import Marks, Review
+from uxpr_gpu.results.marks.store import Marks, Review
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.results.replaced import REPLACED
 from uxpr_gpu.results.run import Run

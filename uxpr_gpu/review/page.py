@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from uxpr_gpu.results.marks import Marks, Review
+from uxpr_gpu.results.marks.store import Marks, Review
 from uxpr_gpu.results.outcome import PENDING, Outcome
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.results.summary import cause_of, totals

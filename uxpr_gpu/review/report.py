@@ -7,7 +7,7 @@ from pathlib import Path
 
 from uxpr_gpu.results.disk import blaming_disk
 from uxpr_gpu.results.hdf5 import DamagedResult, damage_to, open_file
-from uxpr_gpu.results.marks import Marks
+from uxpr_gpu.results.marks.store import Marks
 from uxpr_gpu.results.run import Run
 from uxpr_gpu.review.details import bag_details
 from uxpr_gpu.review.page import render, result_id

@@ -17,7 +17,7 @@ from uxpr_gpu.errors import SetupError, UxprError
 from uxpr_gpu.extract.segments import Segments
 from uxpr_gpu.extract.tree import SegmentTree, build_tree
 from uxpr_gpu.results.hdf5 import damage_to, open_file, read_segments
-from uxpr_gpu.results.marks import Conflict, Review
+from uxpr_gpu.results.marks.store import Conflict, Review
 from uxpr_gpu.results.outcome import Outcome
 from uxpr_gpu.review.details import bag_details
 from uxpr_gpu.review.device_views import draw_device

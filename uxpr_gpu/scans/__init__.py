@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 
 if TYPE_CHECKING:
-    from uxpr_gpu.scans.find import find_scans
+    from uxpr_gpu.scans.finding.find import find_scans
     from uxpr_gpu.scans.read import peek_source, read_scan, read_source
     from uxpr_gpu.scans.scan import Archive, Header, Ignored, Scan, Source
 
@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "find_scans": "find",
+    "find_scans": "finding.find",
     **dict.fromkeys(("peek_source", "read_scan", "read_source"), "read"),
     **dict.fromkeys(("Archive", "Header", "Ignored", "Scan", "Source"), "scan"),
 }

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import xxhash
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.scans.find import has_more_files
+from uxpr_gpu.scans.finding.find import has_more_files
 from uxpr_gpu.scans.messages import blaming
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.scan import Source, file_state
 from uxpr_gpu.system.files import printable
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from uxpr_gpu.errors import ScanError, SetupError
-from uxpr_gpu.scans.find import only_source
+from uxpr_gpu.scans.finding.find import only_source
 from uxpr_gpu.scans.formats import open_source
 from uxpr_gpu.scans.geometry import resample, spacing_of
 from uxpr_gpu.scans.messages import blaming, by
-from uxpr_gpu.scans.reading import Reading, Units
+from uxpr_gpu.scans.options import Reading, Units
 from uxpr_gpu.scans.scan import Header, Scan, Source
 from uxpr_gpu.scans.stored import Stored, not_attenuation, other_quantity
 from uxpr_gpu.scans.values import read_hu

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from uxpr_gpu.errors import ScanError
+from uxpr_gpu.scans.checks.holes import Holes
 from uxpr_gpu.scans.geometry import Affine, Stack, spacing_of, upright_affine
-from uxpr_gpu.scans.holes import Holes
 from uxpr_gpu.scans.messages import COPY_AGAIN, by
-from uxpr_gpu.scans.reading import Reading, plausible_spacing
+from uxpr_gpu.scans.options import Reading, plausible_spacing
 
 MAX_VOXELS = 2**31  # the most that the sieve can index
 MAX_SIDE = 2**15

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uxpr_gpu.errors import ScanError
-from uxpr_gpu.scans import misread
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.checks import misread
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import Destination, Plane, Stored
 from uxpr_gpu.scans.units import AIR_HU, PADDING_HU, Sample, choose_units
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.labels.objects import COLUMNS
-from uxpr_gpu.scans.nifti import write_nifti
+from uxpr_gpu.scans.write import write_nifti
 from uxpr_gpu.simulate.bag import Bag, simulate_bag
 from uxpr_gpu.simulate.pool import Copy, Cutout, pack_pool, require_objects
 from uxpr_gpu.simulate.settings import Contents, Grid, Scanner

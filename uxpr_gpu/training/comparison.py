@@ -9,7 +9,7 @@ from uxpr_gpu.geometry.boxes import LEAST_IOU, iou, match
 from uxpr_gpu.model.model import Change, Model, TrainingBag
 from uxpr_gpu.predict.vote import VOTE
 from uxpr_gpu.repack.ranked import RankedRepacker
-from uxpr_gpu.training.examples import Example
+from uxpr_gpu.training.data.examples import Example
 
 #: A bag's example, and whether its labels are complete.
 HeldOut = tuple[Example, bool]

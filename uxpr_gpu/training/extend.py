@@ -6,10 +6,10 @@ from uxpr_gpu.config import Config
 from uxpr_gpu.errors import SetupError
 from uxpr_gpu.model.model import Model
 from uxpr_gpu.training.comparison import out_of_fold_changes
+from uxpr_gpu.training.data.labelled import distinct, read_labelled
 from uxpr_gpu.training.fit import fit_model
-from uxpr_gpu.training.labelled import distinct, read_labelled
+from uxpr_gpu.training.repack.base import TrainingSample
 from uxpr_gpu.training.resources import Resources
-from uxpr_gpu.training.trainer import TrainingSample
 from uxpr_gpu.training.tune import fine_tuned
 
 

@@ -15,11 +15,11 @@ from uxpr_gpu.predict.vote import VOTE, fill_gated
 from uxpr_gpu.repack.findings import Repacker
 from uxpr_gpu.repack.methods import method_of
 from uxpr_gpu.settings import Settings
-from uxpr_gpu.training.labelled import distinct, read_labelled
+from uxpr_gpu.training.data.labelled import distinct, read_labelled
 from uxpr_gpu.training.metrics import scores, threshold_at
+from uxpr_gpu.training.repack.base import TrainingSample
+from uxpr_gpu.training.repack.registry import TRAINERS
 from uxpr_gpu.training.resources import Resources
-from uxpr_gpu.training.trainer import TrainingSample
-from uxpr_gpu.training.trainers import TRAINERS
 
 
 def fit_table(table: Path, config: Config, resources: Resources) -> Model:

@@ -35,13 +35,13 @@ from uxpr_gpu.simulate import simulate_bag, things
 from uxpr_gpu.simulate.settings import Contents
 from uxpr_gpu.system.files import writing
 from uxpr_gpu.system.progress import progress_bar, tracked
-from uxpr_gpu.training.examples import make_example
-from uxpr_gpu.training.linked import LinkedTrainer, network_output
+from uxpr_gpu.training.data.examples import make_example
+from uxpr_gpu.training.data.samples import make_sample
 from uxpr_gpu.training.metrics import scores
 from uxpr_gpu.training.network.fit import NetworkTraining, interpolated
+from uxpr_gpu.training.repack.base import TrainingSample
+from uxpr_gpu.training.repack.linked import LinkedTrainer, network_output
 from uxpr_gpu.training.resources import Resources
-from uxpr_gpu.training.samples import make_sample
-from uxpr_gpu.training.trainer import TrainingSample
 from uxpr_gpu.training.tune import fine_tuned
 
 _BAGS_IN_MEMORY, _STEPS_A_TURN, _BOOSTED_ROWS = 200, 400, 600_000

@@ -21,12 +21,12 @@ from uxpr_gpu.predict.vote import XGBOOST
 from uxpr_gpu.repack.linked.method import Linked
 from uxpr_gpu.system.progress import progress_bar
 from uxpr_gpu.training.comparison import HeldOut, change_on, tally
+from uxpr_gpu.training.data.replay import simulated_examples
+from uxpr_gpu.training.data.samples import make_sample
 from uxpr_gpu.training.network.fit import tune_network
-from uxpr_gpu.training.ranking import reported_names
-from uxpr_gpu.training.replay import simulated_examples
+from uxpr_gpu.training.repack.base import TrainingSample
+from uxpr_gpu.training.repack.ranking import reported_names
 from uxpr_gpu.training.resources import Resources
-from uxpr_gpu.training.samples import make_sample
-from uxpr_gpu.training.trainer import TrainingSample
 
 _REPLAYED_BAGS, _COMPARED_BAGS = 20, 16
 _ROUNDS, _MOST_ROWS = 40, 400_000

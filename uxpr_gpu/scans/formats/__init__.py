@@ -5,7 +5,7 @@ A module imports its library inside its functions, so that finding scans loads o
 
 from importlib import import_module
 
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.scan import Source
 from uxpr_gpu.scans.stored import Stored
 

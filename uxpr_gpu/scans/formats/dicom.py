@@ -13,7 +13,7 @@ from uxpr_gpu.scans.formats import dicom_numbering
 from uxpr_gpu.scans.formats.dicom_file import DicomFile, decimals, items, text
 from uxpr_gpu.scans.geometry import Affine, Stack, affine_from, stack_slices
 from uxpr_gpu.scans.messages import COPY_AGAIN, blaming
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import (
     Destination,
     Plane,

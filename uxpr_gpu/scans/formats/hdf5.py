@@ -11,7 +11,7 @@ from uxpr_gpu.errors import ScanError, suggest
 from uxpr_gpu.scans.formats.hdf5_chunks import has_plain_type, read_chunks
 from uxpr_gpu.scans.geometry import Affine, upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import Destination, Plane, Stored, stated_units, volume_shape
 from uxpr_gpu.scans.streams import read_slices
 

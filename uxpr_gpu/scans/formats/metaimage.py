@@ -7,7 +7,7 @@ import numpy as np
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, affine_from
 from uxpr_gpu.scans.messages import COPY_AGAIN
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import Stored, stated_units, volume_shape
 from uxpr_gpu.scans.streams import Block, header_lines, inflating, linked_file
 

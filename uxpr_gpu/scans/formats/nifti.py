@@ -10,7 +10,7 @@ import numpy as np
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, is_default_grid, upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import LABELS, Stored, mm_per, stated_units, volume_shape
 from uxpr_gpu.scans.streams import linked_file, open_stream, whole_file_block
 

@@ -8,7 +8,7 @@ from numpy.lib import format as npy
 
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.messages import COPY_AGAIN
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import Destination, Plane, Stored, check_dtype, volume_shape
 from uxpr_gpu.scans.streams import open_stream, whole_file_block
 

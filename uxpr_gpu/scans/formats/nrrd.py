@@ -14,7 +14,7 @@ import numpy as np
 
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, affine_from
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import (
     LABELS,
     Destination,

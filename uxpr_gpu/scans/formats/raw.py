@@ -7,7 +7,7 @@ import numpy as np
 
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.messages import by
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import Stored, volume_shape
 from uxpr_gpu.scans.streams import Block, inflating
 

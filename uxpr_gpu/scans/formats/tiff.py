@@ -12,7 +12,7 @@ import numpy as np
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.geometry import Affine, upright_affine
 from uxpr_gpu.scans.messages import COPY_AGAIN, blaming
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import Destination, Plane, Stored, mm_per, stated_units, volume_shape
 from uxpr_gpu.scans.streams import check_room, read_slices
 

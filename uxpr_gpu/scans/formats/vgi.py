@@ -7,7 +7,7 @@ import numpy as np
 from uxpr_gpu.errors import ScanError
 from uxpr_gpu.scans.formats import raw
 from uxpr_gpu.scans.geometry import upright_affine
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import Stored, mm_per, volume_shape
 from uxpr_gpu.scans.streams import Block, header_lines
 

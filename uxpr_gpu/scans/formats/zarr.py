@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uxpr_gpu.errors import ScanError
+from uxpr_gpu.scans.checks.holes import Holes
 from uxpr_gpu.scans.formats.hdf5 import SLAB_VOXELS, described_by
 from uxpr_gpu.scans.geometry import upright_affine
-from uxpr_gpu.scans.holes import Holes
 from uxpr_gpu.scans.messages import COPY_AGAIN
-from uxpr_gpu.scans.reading import Reading
+from uxpr_gpu.scans.options import Reading
 from uxpr_gpu.scans.stored import LABELS, Destination, Plane, Stored, mm_per, volume_shape
 from uxpr_gpu.scans.streams import linked_path
 

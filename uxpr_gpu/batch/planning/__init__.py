@@ -1,0 +1,1 @@
+"""Decide which of a run's scans are to be screened."""

@@ -1,0 +1,1 @@
+"""Measures of detection, with their intervals."""

@@ -1,0 +1,1 @@
+"""Write findings in the formats of other programs."""

@@ -1,0 +1,1 @@
+"""Reviewers' marks, and the files that keep them."""

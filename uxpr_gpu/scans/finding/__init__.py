@@ -1,0 +1,1 @@
+"""Find the scans among files, folders and lists."""

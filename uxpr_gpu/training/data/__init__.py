@@ -1,0 +1,1 @@
+"""Turn labelled bags into what training learns from."""

@@ -1,0 +1,1 @@
+"""Fit each repack method."""
