@@ -4,7 +4,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.toys import environment, rows_of, start_uxpr, uxpr, write_scan
+from tests.batch.preload import faults
+from tests.toys import environment, here, rows_of, start_uxpr, uxpr, write_scan
 
 PRELOAD = Path(__file__).parent / "preload"
 
@@ -73,3 +74,18 @@ def night(tmp_path, model_path):
         process.kill()
     assert not left
     assert not list(tmp_path.rglob("*.partial"))
+
+
+@pytest.fixture
+def inline_night(night, monkeypatch, capsys):
+    """A night whose `screen` runs in this process, for tests in which no process matters."""
+
+    def screen(*options, **variables):
+        capsys.readouterr()
+        with monkeypatch.context() as patch:
+            patch.setattr(faults, "SETTINGS", {"FAULT_LOG": night.log, **variables})
+            faults.plant(patch.setattr)
+            return here(*night.command(*options)), "".join(capsys.readouterr())
+
+    night.screen = screen
+    return night

@@ -75,7 +75,8 @@ def test_a_backend_that_fails_scan_after_scan_stops_the_run(night):
     assert sum("Not screened yet" in error for error in night.errors.values()) >= 17
 
 
-def test_a_full_disk_stops_the_run_and_blames_no_scan(night):
+def test_a_full_disk_stops_the_run_and_blames_no_scan(inline_night):
+    night = inline_night
     night.add(*(f"{i:02}" for i in range(60)))
     code, output = night.screen("--workers", 1, FAULT="full 03.nii.h5")
     assert (code, "No space left" in output, "resumes" in output) == (2, True, True), output
@@ -84,7 +85,8 @@ def test_a_full_disk_stops_the_run_and_blames_no_scan(night):
     assert night.screen()[0] == 0
 
 
-def test_an_unwritable_run_folder_is_refused_at_once(night):
+def test_an_unwritable_run_folder_is_refused_at_once(inline_night):
+    night = inline_night
     night.add("a")
     night.run = night.log / "run"
     code, output = night.screen()

@@ -23,7 +23,8 @@ def read_since(night):
     return names
 
 
-def test_only_what_has_changed_is_screened_again(night, capsys):
+def test_only_what_has_changed_is_screened_again(inline_night, capsys):
+    night = inline_night
     night.run = night.archive / "results"
     night.add("same", "altered", "broken later", "result lost", "result cut", "lane 2/=é")
     (night.archive / "mended.nii").write_bytes(b"not yet")
@@ -68,7 +69,10 @@ def test_only_what_has_changed_is_screened_again(night, capsys):
     assert [path.name for path in night.run.rglob("*outdated")] == ["broken later.nii.h5-outdated"]
 
 
-def test_a_sample_is_kept_and_other_models_stay_out(night, toy_table, tmp_path, capsys):
+def test_a_sample_is_kept_and_other_models_stay_out(
+    inline_night, gated_model_path, tmp_path, capsys
+):
+    night = inline_night
     night.add(*"abcdefg")
     code, output = night.screen("--sample", 3)
     assert (code, "Forecast for the other 4 scans" in output) == (0, True), output
@@ -78,10 +82,7 @@ def test_a_sample_is_kept_and_other_models_stay_out(night, toy_table, tmp_path, 
     before = {path: path.read_bytes() for path in night.run.rglob("*") if path.is_file()}
 
     (tmp_path / "c.yaml").write_text("base: ci\npredict: {seed: 1}")
-    assert (
-        here("train", toy_table, "-o", toy_table.parent / "other", "-c", tmp_path / "c.yaml") == 0
-    )
-    assert here("screen", night.archive, "-m", toy_table.parent / "other", "-o", night.run) == 2
+    assert here("screen", night.archive, "-m", gated_model_path, "-o", night.run) == 2
     assert "another model" in capsys.readouterr().err
     assert here(*night.command("-c", tmp_path / "c.yaml")) == 2
     assert "its settings differ" in capsys.readouterr().err

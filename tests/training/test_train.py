@@ -24,8 +24,8 @@ def test_a_model_says_where_it_came_from(model, toy_table):
 
 def test_training_again_reads_no_scan_and_gives_the_same_file(model_path, toy_table, monkeypatch):
     monkeypatch.setattr(objects, "read_source", None)
-    assert train(toy_table, "-o", model_path.with_name("again.uxpr"), "-c", "ci") == 0
-    assert model_path.with_name("again.uxpr").read_bytes() == model_path.read_bytes()
+    assert train(toy_table, "-o", toy_table.with_name("again.uxpr"), "-c", "ci") == 0
+    assert toy_table.with_name("again.uxpr").read_bytes() == model_path.read_bytes()
 
 
 def test_the_cache_notices_changed_labels(tmp_path):

@@ -18,15 +18,17 @@ from uxpr_gpu.batch import worker as state
 from uxpr_gpu.pipeline import Stage
 from uxpr_gpu.predict.ensemble import Ensemble
 
+SETTINGS = os.environ
+
 
 def note(event):
-    with open(os.environ["FAULT_LOG"], "a") as log:
+    with open(SETTINGS["FAULT_LOG"], "a") as log:
         log.write(f"{os.getpid()} {event}\n")
 
 
 def first_time(name):
     try:
-        Path(f"{os.environ['FAULT_LOG']}.{name}").touch(exist_ok=False)
+        Path(f"{SETTINGS['FAULT_LOG']}.{name}").touch(exist_ok=False)
     except FileExistsError:
         return False
     return True
@@ -48,12 +50,6 @@ def misbehave(name):
         raise ZeroDivisionError("planted")
     if "slow" in name:
         time.sleep(1)
-
-
-def wrap(owner, wrapper):
-    original = getattr(owner, wrapper.__name__)
-    wrapped = wraps(original)(lambda *arguments: wrapper(original, *arguments))
-    setattr(owner, wrapper.__name__, wrapped)
 
 
 def read_source(original, source, reading):
@@ -78,14 +74,14 @@ def run(original, stage, screener, values, timings):
             import cupy
 
             cupy.card.spoilt = True
-        if os.environ.get("FAULT") == "backend" and screener.backend.name == "gpu":
+        if SETTINGS.get("FAULT") == "backend" and screener.backend.name == "gpu":
             screener.backend.probe = lambda *_: 1 / 0
     return original(stage, screener, values, timings)
 
 
 def load_model(original, path):
     note("load")
-    if os.environ.get("FAULT") == "start" or Path(f"{os.environ['FAULT_LOG']}.broken").exists():
+    if SETTINGS.get("FAULT") == "start" or Path(f"{SETTINGS['FAULT_LOG']}.broken").exists():
         os.kill(os.getpid(), signal.SIGKILL)
     return original(path)
 
@@ -99,7 +95,7 @@ def predict_rest(original, ensemble, features):
 
 def write_result(original, path, *rest):
     note(f"write {path.stem}")
-    fault = os.environ.get("FAULT", "")
+    fault = SETTINGS.get("FAULT", "")
     if "fatal" in path.name:
         os.kill(os.getpid(), signal.SIGKILL)
     if fault == f"full {path.name}":
@@ -110,6 +106,17 @@ def write_result(original, path, *rest):
 
 
 def dask_setup(worker):
+    plant(setattr)
+
+
+def plant(set_attribute):
+    """Put each of the functions above in the place of the one that it wraps."""
+
+    def wrap(owner, wrapper):
+        original = getattr(owner, wrapper.__name__)
+        wrapped = wraps(original)(lambda *arguments: wrapper(original, *arguments))
+        set_attribute(owner, wrapper.__name__, wrapped)
+
     wrap(route, read_source)
     wrap(route, write_result)
     wrap(state, load_model)
