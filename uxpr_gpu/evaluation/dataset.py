@@ -97,10 +97,9 @@ class Dataset:
         self, bag: LabelledBag, rows: np.ndarray, things: list[Labelled], labelling: Labelling
     ) -> TrainingSample:
         target = np.array([labelling.number(t.name) * t.electrical for t in things], np.int64)
-        about = bag.name, printable(self.path), key_of(rows), bag.simulated
         classes = [device.name for device in bag.devices]
         return TrainingSample(
-            TrainingBag(*about, classes),
+            TrainingBag(bag.name, printable(self.path), key_of(rows), bag.simulated, classes),
             SegmentTable(rows, target, np.zeros(len(rows), int), names=HISTOGRAM_NAMES),
         )
 

@@ -41,7 +41,10 @@ _Listed = tuple[LabelledBag, list[Outcome]]
 
 
 def score_runs(runs: Sequence[Run], table: Path) -> EvaluationReport:
-    """Only bags of every run count. Devices are scored in those whose labels are complete."""
+    """Score one or two runs against a table of labels.
+
+    Only bags of every run count. Devices are scored in those whose labels are complete.
+    """
     scored = [_ScoredRun(run) for run in runs]
     kept: dict[str, _Listed] = {}
     left_out: dict[str, str] = {}
@@ -153,15 +156,21 @@ class _ScoredRun:
 
     def case(self, outcome: Outcome, truth: Truth | bool) -> Case:
         assert outcome.score is not None
-        about = outcome.score, outcome.devices
         if not isinstance(truth, Truth):
-            return Case(outcome.scan, truth, *about)
+            return Case(outcome.scan, truth, outcome.score, outcome.devices)
         with open_file(path := self.run.result_file(outcome.scan)) as file:
             candidates = read_candidates(file) if "candidates" in file else self._repack(path)
             spacing_mm = file.attrs["spacing_mm"].tolist()
         segments = partial(_segments_in, path)
         return Case(
-            outcome.scan, bool(truth.classes), *about, truth, candidates, spacing_mm, segments
+            outcome.scan,
+            bool(truth.classes),
+            outcome.score,
+            outcome.devices,
+            truth,
+            candidates,
+            spacing_mm,
+            segments,
         )
 
     @cached_property

@@ -42,7 +42,7 @@ class Grid(NamedTuple):
 
 
 class Box(NamedTuple):
-    """It may be turned, or sheared by a change of grid."""
+    """A box around a thing. It may be turned, or sheared by a change of grid."""
 
     centre: tuple[float, ...]
     half_edges: tuple[tuple[float, ...], ...]  # a matrix with one in each column
@@ -153,7 +153,7 @@ def _number(row: Row, column: str) -> float:
 
 
 def read_boxes(path: Path) -> dict[int, Marked] | None:
-    """By their numbers in a file of ROIs or a threat report. None for any other kind of file."""
+    """Return the boxes in a file of ROIs or a threat report, by number; None for other files."""
     with _blaming(path):
         if _is_json(path):
             return dict(enumerate(_rois(path), 1))

@@ -52,12 +52,12 @@ class LabelledBag:
 
     @property
     def holds_device(self) -> bool | None:
-        """None if that is not known."""
+        """Whether the bag holds a device, or None if that is not known."""
         return True if self.devices or self.unplaced else False if self.complete else None
 
     @property
     def why_unusable(self) -> str:
-        """For training, if so."""
+        """Say why the bag cannot be trained on, or return ""."""
         if self.objects or self.complete:
             return ""
         return (
@@ -65,7 +65,7 @@ class LabelledBag:
         )
 
     def boxes_on(self, scan: Scan | Grid) -> dict[int, Box]:
-        """In its voxels."""
+        """Return the bag's boxes in a scan's voxels."""
         grid = Grid(scan.hu.shape, scan.affine, scan.itk_affine) if isinstance(scan, Scan) else scan
         boxes = {value: box.in_voxels(grid) for value, box in self.boxes.items()}
         if not all(np.ptp(box.bounds(grid.shape), axis=0).all() for box in boxes.values()):
@@ -76,7 +76,7 @@ class LabelledBag:
         return boxes
 
     def identity(self, reading: Reading) -> object:
-        """It changes when the scan does."""
+        """Return a value that changes when the scan does."""
         source = self._source(reading)
         return source.path, source.fingerprint()
 

@@ -66,7 +66,7 @@ class Change(NamedTuple):
 
     @property
     def is_worse(self) -> bool:
-        """By more than a stray case, and more than 2 points or 0.1 false detections a bag."""
+        """Whether it lost more than a stray case, and over 2 points or 0.1 false a bag."""
         lost = self.found[0] - self.found[1]
         gained = self.false_detections[1] - self.false_detections[0]
         return lost > max(1, 0.02 * self.devices) or gained > max(2, 0.1 * self.bags)
@@ -113,7 +113,7 @@ class Model:
         return self.repacker.threshold
 
     def with_threshold(self, threshold: float) -> "Model":
-        """Its file differs from this one's only in the description."""
+        """Return the model with another threshold. Only its file's description differs."""
         threshold = float(threshold)
         predict = replace(self.settings.predict, threshold=threshold)  # It checks the range.
         is_fitted = self.repacker.is_fitted

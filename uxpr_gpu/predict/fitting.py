@@ -1,8 +1,9 @@
 """Fit every classifier that a config asks for, and weigh them with whole bags held out."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,8 +103,10 @@ class EnsembleTrainer:
 
         def work(name: str, fold: int) -> tuple:
             held_out = table.features[rows[folds[rows] == fold]] if fold >= 0 else None
-            arguments = name, table[folds != fold], self.n_classes, self.settings, self.gpu
-            return delayed(_fit_and_predict)(held_out, *arguments)
+            fit = partial(
+                fit_member, name, table[folds != fold], self.n_classes, self.settings, self.gpu
+            )
+            return delayed(_fit_and_predict)(fit, held_out)
 
         def results() -> Iterator[Any]:
             threads = 1 if self.gpu else self.threads
@@ -126,6 +129,8 @@ class EnsembleTrainer:
         return members, opinions
 
 
-def _fit_and_predict(held_out: np.ndarray | None, *arguments: Any) -> Member | Probabilities:
-    member = fit_member(*arguments)
+def _fit_and_predict(
+    fit: Callable[[], Member], held_out: np.ndarray | None
+) -> Member | Probabilities:
+    member = fit()
     return member if held_out is None else member.probabilities(held_out)

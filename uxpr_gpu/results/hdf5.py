@@ -117,7 +117,10 @@ def open_file(path: Path) -> Iterator[h5py.File]:
 def write_result(
     path: Path, result: Result, pictures: Sequence[bytes], about: Mapping[str, Any]
 ) -> None:
-    """`pictures` are the bag's and then its close-ups. `about` says where the result came from."""
+    """Write a scan's result, whole or not at all.
+
+    `pictures` are the bag's and then its close-ups. `about` says where the result came from.
+    """
     picture, *closeups = (np.frombuffer(jpeg, np.uint8) for jpeg in pictures)
     with new_file(path) as file:
         timings = Timings(result.timings)  # The file holds its own time, up to this point.
@@ -175,7 +178,7 @@ def write_inspection(file: h5py.File, inspection: Inspection) -> None:
 
 
 def read_inspection(file: h5py.File) -> Inspection:
-    """Of a result of format 1 or 2, only the geometry is known."""
+    """Read a result's inspection. In formats 1 and 2, only the geometry is known."""
     if "inspection" not in file.attrs:
         return inspect_geometry(file.attrs["shape"].tolist(), file.attrs["spacing_mm"].tolist())
     return Inspection.from_json(json.loads(file.attrs["inspection"]))

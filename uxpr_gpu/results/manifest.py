@@ -44,7 +44,7 @@ class Manifest:
 
 
 def read_manifest(folder: Path) -> Manifest | None:
-    """None if it is lost or damaged."""
+    """Return a run's manifest, or None if it is lost or damaged."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         values = json.loads((folder / MANIFEST).read_bytes())
         if values["uxpr_format"] > FORMAT:
@@ -54,7 +54,7 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def recover_manifest(folder: Path, results: Iterable[tuple[Path, Outcome]]) -> Manifest | None:
-    """From what most of the results say, and the run's model. The inputs are not known."""
+    """Rebuild a manifest from the run's model and most of its results, without the inputs."""
     from uxpr_gpu.model.file import read_description
 
     by_model = defaultdict(list)
@@ -81,7 +81,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def is_run(folder: Path) -> bool:
-    """Also if it has lost its manifest."""
+    """Return whether a folder holds a run, even one that has lost its manifest."""
     has_record = (folder / JOURNAL).exists() or any((folder / "scans").rglob("*.h5"))
     return (folder / MANIFEST).exists() or (
         has_record and (folder / MODEL).exists() and (folder / "run.log").exists()

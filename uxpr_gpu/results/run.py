@@ -40,7 +40,10 @@ def open_run(path: str | os.PathLike[str]) -> "Run":
 
 
 class Run:
-    """`summary` and `devices` are its two tables, and `result(scan)` reads one scan's findings."""
+    """The record of every scan that a run has seen.
+
+    `summary` and `devices` are its two tables, and `result(scan)` reads one scan's findings.
+    """
 
     def __init__(self, folder: Path, manifest: Manifest, thorough: bool = False) -> None:
         self.folder, self.manifest = folder, manifest
@@ -181,7 +184,7 @@ class Run:
         return remarks(list(self.outcomes.values()), self.replaced)
 
     def forget(self, scans: Iterable[str]) -> None:
-        """Their results are set aside, and not deleted."""
+        """Drop scans from the record. Their results are set aside, and not deleted."""
         for scan in scans:
             self.set_aside(scan)
             del self.outcomes[scan]

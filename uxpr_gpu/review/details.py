@@ -22,7 +22,7 @@ _NEAR_MISSES, _LEAST_PROBABILITY = 3, 0.03
 
 
 def draw_pictures(result: Result) -> list[bytes]:
-    """Those that its file keeps."""
+    """Draw the bag and a close-up of each candidate, as the JPEGs that a result stores."""
     items = _shown(result.devices, result.candidates)
     return [draw_bag(result.segments, result), *_closeups(result.segments, items)]
 

@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 
 
 class LiveRun:
-    """Its methods may be called from any thread. A `version` counts the changes."""
+    """A run and its marks, kept current while other commands write them.
+
+    Its methods may be called from any thread. A `version` counts the changes.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._lock = folder, threading.Lock()
@@ -41,7 +44,10 @@ class LiveRun:
         self.run, self._is_outdated = Run.open(self.folder), False
 
     def outcome(self, identifier: str) -> Outcome | None:
-        """It may be a replaced one, as a scan can be overwritten while it is being marked."""
+        """Return the outcome with this identifier, or None.
+
+        It may be a replaced one, as a scan can be overwritten while it is being marked.
+        """
         with self._lock:
             self._follow()
             return self._by_id.get(identifier) or next(
@@ -56,7 +62,10 @@ class LiveRun:
             )
 
     def changes(self, since: int) -> dict[str, Any]:
-        """`dropped` names the changed scans, of which `bags` has those with a result."""
+        """Return what has changed since a version.
+
+        `dropped` names the changed scans, of which `bags` has those with a result.
+        """
         with self._lock:
             self._follow()
             if not (names := [name for name, at in self._changed_at.items() if at > since]):

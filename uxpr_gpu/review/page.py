@@ -22,7 +22,10 @@ _SCRIPTS = ("common", "reviews", "table", "views", "bag", "queue", "keys")
 
 
 def render(run: Run, marks: Marks, backend: str, notices: list[str], **more: object) -> str:
-    """`backend` is the script through which the page loads bags and keeps marks."""
+    """Return the review page as HTML.
+
+    `backend` is the script through which the page loads bags and keeps marks.
+    """
     outcomes = sorted(run.outcomes.values(), key=lambda outcome: outcome.scan)
     unflagged = [outcome.scan for outcome in outcomes if outcome.status == "not_flagged"]
     data = overview(run, notices) | listing(outcomes, marks) | more
@@ -73,7 +76,7 @@ def as_json(review: Review) -> dict[str, Any]:
 
 
 def result_id(outcome: Outcome) -> str:
-    """It changes with the result, so that what is kept under it still holds."""
+    """Return an identifier that changes with the result, for whatever is cached under it."""
     return hashlib.sha256(ascii((outcome.scan, outcome.recipe)).encode()).hexdigest()[:20]
 
 

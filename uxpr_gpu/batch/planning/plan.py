@@ -36,7 +36,10 @@ def task_for(run: Run, model: Model, known: Outcome, source: Source | Path, read
 
 
 class Planner:
-    """Once a run has seen a scan it accounts for it for good, and a result belongs to its bytes."""
+    """Compares a run's record with its inputs, and lists the scans to screen.
+
+    Once a run has seen a scan it accounts for it for good, and a result belongs to its bytes.
+    """
 
     def __init__(self, run: Run, model: Model, reading: Reading, settle_s: float = 0) -> None:
         """With `settle_s`, a scan counts only once it has not changed for so long."""

@@ -26,7 +26,7 @@ class Mark(BaseModel):
 
 
 class Review(BaseModel):
-    """All that is said of one bag. "complete" says that it holds no devices but those marked."""
+    """A bag's marks. "complete" says that it holds no devices but those marked."""
 
     verdict: Literal["", "yes", "unsure", "complete"] = ""
     marks: Annotated[list[Mark], Field(max_length=1000)] = []

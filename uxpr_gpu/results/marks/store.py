@@ -137,7 +137,10 @@ class Marks:
         )
 
     def save(self, outcome: Outcome, review: Review) -> Review:
-        """`review.time` is that of the one it replaces. Return it with its own."""
+        """Save a bag's review.
+
+        `review.time` is that of the one it replaces. Return it with its own.
+        """
         with self._mended([outcome]):
             if (self.of(outcome) or Review()).time != review.time:
                 raise Conflict

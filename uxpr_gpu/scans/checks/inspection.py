@@ -47,7 +47,7 @@ class Inspection:
 
 
 def inspect_geometry(shape: Sequence[int], spacing_mm: Sequence[float]) -> Inspection:
-    """All that a header can show."""
+    """Inspect a scan's shape and voxel size, which is all that a header can show."""
     sides_mm, cautions = np.multiply(shape, spacing_mm), []
     size = f"It measures {by(tuple(sides_mm))} mm (z, y, x)"
     correct = "Correct it with --spacing-mm Z Y X --override-spacing."
