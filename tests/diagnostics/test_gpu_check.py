@@ -23,8 +23,7 @@ SMALL = ["--large-mm", "16", "--patience", "5", "--repeats", "1", "--patches", "
 
 def gpu_check(tmp_path, *arguments, blocked="", **variables):
     (tmp_path / "sitecustomize.py").write_text(BLOCKER)
-    variables |= {"BLOCKED": blocked, "PYTHON": sys.executable, "HOST_GPU_UNCHECKED": "1"}
-    env = environment(tmp_path, STAND_IN, **variables)
+    env = environment(tmp_path, STAND_IN, BLOCKED=blocked, PYTHON=sys.executable, **variables)
     command = [ROOT / "scripts/gpu_check", "--json", tmp_path / "out.json", *SMALL, *arguments]
     return subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
 
@@ -54,7 +53,7 @@ def test_gpu_check_screens_a_scan_and_times_an_archive(tmp_path, model_path):
     write_scan(tmp_path / "real.nii.gz", 0, 2)
     options = "-m", model_path, "--scan", "real.nii.gz", "--bags", "4", "--screen-s", "200"
     skipped = ["volumes", "bag", "timings", "tuning", "labels", "cuml", "sanitizer", "gzipped"]
-    done = gpu_check(tmp_path, *options, "--skip", *skipped)
+    done = gpu_check(tmp_path, *options, "--skip", *skipped, HOST_GPU_UNCHECKED="1")
     checks = json.loads((tmp_path / "out.json").read_text())["checks"]
     assert len(checks["real scan"]["scans"]["real.nii.gz"]["devices"]) == 2, checks["real scan"]
     assert checks["throughput"]["bags"] == 4, checks["throughput"]
